@@ -1,0 +1,1 @@
+"""A merge gate for cherry-pick PRs into release branches."""

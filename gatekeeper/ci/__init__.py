@@ -1,0 +1,1 @@
+"""CI providers: one module each, behind the protocol in `provider`."""

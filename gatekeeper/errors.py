@@ -1,0 +1,13 @@
+"""The errors that people are shown, as opposed to bugs."""
+
+
+class GatekeeperError(Exception):
+    """Its message is one line that names the cause and the remedy."""
+
+
+class Unavailable(GatekeeperError):
+    """A service did not answer usefully. This is never a verdict, and is worth trying again."""
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after

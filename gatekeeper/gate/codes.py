@@ -1,0 +1,50 @@
+"""The names that a verdict is made of. Scripts rely on their values."""
+
+from enum import StrEnum
+
+
+class State(StrEnum):
+    READY = "ready"
+    WAITING = "waiting"
+    BLOCKED = "blocked"
+
+
+class Code(StrEnum):
+    """Why an item has its state. The order is that in which obstacles are named."""
+
+    INVALID_POLICY = "invalid_policy"
+    FROZEN = "frozen"
+    CONFLICT = "conflict"
+    NEW_FAILURE = "new_failure"
+    CI_SKIPPED = "ci_skipped"
+    INFRA = "infra"
+    UNREADABLE = "unreadable"
+    SUSPECTED_FLAKY = "suspected_flaky"
+    UNTESTED = "untested"
+    CONFLICT_MARKERS = "conflict_markers"
+    REVERTED = "reverted"
+    ALTERED = "altered"
+    INCOMPLETE = "incomplete"
+    NOT_ON_MAIN = "not_on_main"
+    ADAPTED = "adapted"
+    RELEASE_ONLY = "release_only"
+    CI_CHANGED = "ci_changed"
+    COVERAGE_GAP = "coverage_gap"
+    NOT_REQUESTED = "not_requested"
+    OUT_OF_DATE = "out_of_date"
+    NEEDS_APPROVAL = "needs_approval"
+    RUNNING = "running"
+    NOT_STARTED = "not_started"
+    CONSEQUENCE = "consequence"
+    OVERRIDDEN = "overridden"
+    WAIVED = "waived"
+    BROKEN_ON_BASE = "broken_on_base"
+    FIXED_ON_BASE = "fixed_on_base"
+    FLAKY = "flaky"
+    ALLOWED_FAILURE = "allowed_failure"
+    MISSING_FOLLOW_UP = "missing_follow_up"
+    FIXED = "fixed"
+    ALREADY_PRESENT = "already_present"
+    FAITHFUL = "faithful"
+    PASSED = "passed"
+    SKIPPED = "skipped"

@@ -1,0 +1,87 @@
+"""What git says about the commits of a PR or a release branch."""
+
+from dataclasses import dataclass
+
+from gatekeeper.gate.codes import Code
+
+
+@dataclass(frozen=True, slots=True)
+class Commit:
+    sha: str
+    subject: str
+    author: str = ""
+
+    @property
+    def short(self) -> str:
+        return self.sha[:10]
+
+
+@dataclass(frozen=True, slots=True)
+class Conflict:
+    path: str
+    # Such as "both changed" or "deleted on the branch".
+    reason: str = ""
+    # Each is the colliding lines of both sides, between conflict markers.
+    hunks: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class SourcePull:
+    """What GitHub says about a PR that a pick names by its number."""
+
+    number: int
+    title: str
+    base: str
+    head_sha: str
+    commit_count: int
+    # The merge, squash or last rebased commit. None until it is merged.
+    landed_sha: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Pick:
+    """One commit, compared with the change that it claims to carry."""
+
+    commit: Commit
+    codes: tuple[Code, ...]
+    sources: tuple[Commit, ...] = ()
+    files: tuple[str, ...] = ()
+    # A unified diff from the replay of the sources to this commit; a `release_only` one's own.
+    difference: str = ""
+    # The same for the same change, so that a sign-off survives a rebase but not an edit.
+    change_id: str = ""
+    replay_conflicts: tuple[Conflict, ...] = ()
+    reverted_by: tuple[Commit, ...] = ()
+    missing_follow_ups: tuple[Commit, ...] = ()
+    marker_files: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class IncompleteSource:
+    """A PR that is named as a source, and what it landed that is not here."""
+
+    number: int
+    missing: tuple[Commit, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Prerequisites:
+    """Commits from main, oldest first, that were proved by replay to make a pick apply."""
+
+    commits: tuple[Commit, ...] | None = None
+    cut_short: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class PickReport:
+    """A PR's commits, and its merge into the branch's present tip."""
+
+    merge_base: str
+    picks: tuple[Pick, ...] = ()
+    # The three-dot diff, with both names of a renamed file.
+    changed_files: tuple[str, ...] = ()
+    conflicts: tuple[Conflict, ...] = ()
+    prerequisites: Prerequisites = Prerequisites()
+    incomplete: tuple[IncompleteSource, ...] = ()
+    # The tree of the merge; None if it conflicts.
+    merged_tree: str | None = None
