@@ -1,0 +1,172 @@
+"""Which of a job's executions on one commit decides."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from gatekeeper.gate.runs import ACTIONS, Job, JobKey, Outcome, Run
+from gatekeeper.gate.verdict import RunRef
+from gatekeeper.gate.workflows import Workflow, WorkflowJob
+
+PULL_EVENTS = frozenset({"pull_request", "pull_request_target"})
+
+
+@dataclass(frozen=True, slots=True)
+class Execution:
+    run: Run
+    job: Job
+
+    @property
+    def key(self) -> JobKey:
+        return self.run.key(self.job)
+
+    @property
+    def order(self) -> tuple[datetime, datetime, str, int]:
+        return *run_order(self.run), self.job.attempt
+
+    @property
+    def timed_out(self) -> bool:
+        evidence = self.job.evidence
+        return self.job.outcome is Outcome.TIMED_OUT or bool(evidence and evidence.timed_out)
+
+    @property
+    def failed(self) -> bool:
+        return self.job.outcome.failed or self.timed_out
+
+    @property
+    def cancelled(self) -> bool:
+        return self.job.outcome is Outcome.CANCELLED and not self.timed_out
+
+    @property
+    def passed(self) -> bool:
+        return self.job.outcome is Outcome.PASSED
+
+    @property
+    def never_began(self) -> bool:
+        dropped = self.cancelled and self.run.provider == ACTIONS and not self.job.steps
+        return self.job.outcome is Outcome.SKIPPED or dropped
+
+
+@dataclass(frozen=True, slots=True)
+class JobHistory:
+    """One job's executions on one commit."""
+
+    deciding: Execution
+    # The failures that came before the deciding execution.
+    failures: tuple[Execution, ...]
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """One pipeline's runs on one commit for one event, in the order that they last started."""
+
+    runs: tuple[Run, ...]
+    workflow: Workflow | None = None
+
+    @property
+    def latest(self) -> Run:
+        return self.runs[-1]
+
+    @cached_property
+    def executions(self) -> list[Execution]:
+        every = (Execution(run, job) for run in self.runs for job in run.jobs)
+        return sorted(every, key=lambda execution: execution.order)
+
+    @cached_property
+    def jobs(self) -> list[JobHistory]:
+        # Two jobs of one attempt can share a name, and neither stands for the other.
+        by_name: dict[str, dict[tuple[str, int], list[Execution]]] = {}
+        for each in self.executions:
+            attempts = by_name.setdefault(each.job.name, {})
+            attempts.setdefault((each.run.id, each.job.attempt), []).append(each)
+        histories = [
+            history for attempts in by_name.values() for history in _histories(attempts.values())
+        ]
+        return [history for history in histories if not self._was_expanded(history.deciding)]
+
+    @cached_property
+    def _definitions(self) -> dict[str, WorkflowJob | None]:
+        names = {execution.job.name for execution in self.executions}
+        return {name: self.workflow.job_named(name) for name in names if self.workflow}
+
+    def definition(self, execution: Execution) -> WorkflowJob | None:
+        return self._definitions.get(execution.job.name)
+
+    def needs(self, execution: Execution, other: Execution) -> bool:
+        """Whether the first job may have waited for the other. In doubt, it did."""
+        mine, theirs = self.definition(execution), self.definition(other)
+        if not (self.workflow and mine and theirs):
+            return True
+        # What the jobs of a called workflow need of each other is not in this file.
+        called = mine is theirs and " / " in execution.job.name
+        return called or theirs.id in self.workflow.upstream(mine)
+
+    def being_repeated(self, execution: Execution) -> Run | None:
+        """A later run or attempt that is under way, and may yet replace this execution."""
+        for run in reversed(self.runs):
+            later = (*run_order(run), run.attempt) > execution.order
+            if later and run.outcome is Outcome.RUNNING:
+                return run
+        return None
+
+    def _was_expanded(self, placeholder: Execution) -> bool:
+        """A matrix or called workflow that never starts reports one job, under its bare name."""
+        if not placeholder.never_began:
+            return False
+        name, definition = placeholder.job.name, self.definition(placeholder)
+        bare = placeholder.job.outcome is Outcome.SKIPPED or "${{" in name
+        return any(
+            other.job.name.startswith((f"{name} (", f"{name} / "))
+            or (bare and definition is not None and self.definition(other) is definition)
+            for other in self.executions
+            if other.order > placeholder.order and not other.never_began
+        )
+
+
+def run_order(run: Run) -> tuple[datetime, datetime, str]:
+    return run.started_at, run.created_at, run.id.zfill(24)
+
+
+def run_ref(run: Run) -> RunRef:
+    return RunRef(run.provider, run.id, run.attempt)
+
+
+def pipelines(runs: Iterable[Run], workflows: Mapping[str, Workflow]) -> list[Pipeline]:
+    groups: dict[tuple[str, str, str], list[Run]] = {}
+    for run in sorted(runs, key=run_order):
+        groups.setdefault((run.provider, run.pipeline, run.event), []).append(run)
+    return [
+        Pipeline(tuple(group), workflows.get(pipeline) if provider == ACTIONS else None)
+        for (provider, pipeline, _), group in sorted(groups.items())
+    ]
+
+
+def _histories(attempts: Iterable[list[Execution]]) -> Iterator[JobHistory]:
+    """The histories of the jobs with one name. Namesakes are paired by position, failures first."""
+    worst_first = [sorted(group, key=lambda each: (each.passed, each.job.id)) for group in attempts]
+    for position in range(max(map(len, worst_first))):
+        yield _history([group[position] for group in worst_first if position < len(group)])
+
+
+def _history(executions: Sequence[Execution]) -> JobHistory:
+    deciding = executions[0]
+    for later in executions[1:]:
+        if _replaces(later, deciding):
+            deciding = later
+    earlier = executions[: executions.index(deciding)]
+    return JobHistory(deciding, tuple(each for each in earlier if each.failed))
+
+
+def _replaces(later: Execution, earlier: Execution) -> bool:
+    if later.never_began:
+        return earlier.job.outcome is Outcome.SKIPPED
+    if later.cancelled:
+        return not earlier.failed
+    if later.passed:
+        # A pass that skipped the very step that failed, or was cut short, has shown nothing.
+        unfinished = (Outcome.FAILED, Outcome.TIMED_OUT, Outcome.CANCELLED)
+        stopped_in = {step.name for step in earlier.job.steps if step.outcome in unfinished}
+        skipped = {step.name for step in later.job.steps if step.outcome is Outcome.SKIPPED}
+        return earlier.passed or not stopped_in & skipped
+    return True
