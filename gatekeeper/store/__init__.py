@@ -1,0 +1,1 @@
+"""The SQL store: one module a topic, each with its tables and plain functions over them."""

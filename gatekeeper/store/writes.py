@@ -1,0 +1,28 @@
+"""Inserts that expect to meet an existing row, for either database."""
+
+from collections.abc import Mapping, Sequence
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+
+def conflict_aware_insert(dialect: str, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
+    return sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+
+
+def upsert(
+    conn: sa.Connection, table: sa.Table, values: Mapping[str, object], key: Sequence[str] = ()
+) -> None:
+    """Insert a row, or update the given columns of the one with the same (primary) key."""
+    key = key or table.primary_key.columns.keys()
+    insert = conflict_aware_insert(conn.dialect.name, table)
+    if changes := {name: insert.excluded[name] for name in values if name not in key}:
+        conn.execute(insert.on_conflict_do_update(index_elements=key, set_=changes), values)
+    else:
+        insert_if_absent(conn, table, values)
+
+
+def insert_if_absent(conn: sa.Connection, table: sa.Table, values: Mapping[str, object]) -> bool:
+    """Whether this call made the row. Of several that race, exactly one does."""
+    insert = conflict_aware_insert(conn.dialect.name, table).on_conflict_do_nothing()
+    return conn.execute(insert, values, execution_options={"preserve_rowcount": True}).rowcount == 1
