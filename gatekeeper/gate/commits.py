@@ -1,6 +1,7 @@
 """What git says about the commits of a PR or a release branch."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 from gatekeeper.gate.codes import Code
 
@@ -39,6 +40,14 @@ class SourcePull:
 
 
 @dataclass(frozen=True, slots=True)
+class Prerequisites:
+    """Commits from main, oldest first, that were proved by replay to make a pick apply."""
+
+    commits: tuple[Commit, ...] | None = None
+    cut_short: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Pick:
     """One commit, compared with the change that it claims to carry."""
 
@@ -54,6 +63,16 @@ class Pick:
     reverted_by: tuple[Commit, ...] = ()
     missing_follow_ups: tuple[Commit, ...] = ()
     marker_files: tuple[str, ...] = ()
+    # For an `adapted` pick: what would have made its sources apply.
+    prerequisites: Prerequisites = Prerequisites()
+    # The commit ids that it names and that are not on main, whether or not they can be read.
+    unlanded: tuple[str, ...] = ()
+    # The PRs that landed its sources, as far as they are known.
+    source_pulls: tuple[int, ...] = ()
+    # Later commits of the release branch or PR that revert it, and were not reverted in turn.
+    undone_by: tuple[Commit, ...] = ()
+    # How many of main's own commits it stands for, where main was merged in instead of picked.
+    merged_from_main: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,14 +81,6 @@ class IncompleteSource:
 
     number: int
     missing: tuple[Commit, ...]
-
-
-@dataclass(frozen=True, slots=True)
-class Prerequisites:
-    """Commits from main, oldest first, that were proved by replay to make a pick apply."""
-
-    commits: tuple[Commit, ...] | None = None
-    cut_short: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,3 +96,39 @@ class PickReport:
     incomplete: tuple[IncompleteSource, ...] = ()
     # The tree of the merge; None if it conflicts.
     merged_tree: str | None = None
+
+
+class Outcome(StrEnum):
+    CLEAN = "clean"
+    CONFLICT = "conflict"
+    EMPTY = "empty"
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """One commit of main, replayed after those before it that applied."""
+
+    commit: Commit
+    outcome: Outcome
+    conflicts: tuple[Conflict, ...] = ()
+    prerequisites: Prerequisites = Prerequisites()
+    # The tree after it; None if it conflicts.
+    tree: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Round:
+    """Picks that were committed on top of a release branch."""
+
+    # The last new commit; None if nothing applied.
+    head: str | None
+    trials: tuple[Trial, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class PullConflict:
+    """Two open PRs that each merge into their branch, but not both."""
+
+    first: int
+    second: int
+    files: tuple[str, ...]
