@@ -1,0 +1,1 @@
+"""GitHub's REST API and webhooks, as typed calls and values. Start at `client` or `app`."""

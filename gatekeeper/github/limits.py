@@ -1,0 +1,96 @@
+"""GitHub's rate limits, and the share of the quota that is kept for taking a green back."""
+
+import math
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from gatekeeper.github.cache import write_private
+from gatekeeper.github.errors import RateLimited
+
+# GitHub asks for a minute's wait when it names no time.
+_DEFAULT_WAIT = 60.0
+_LONGEST_WAIT = 3600.0
+
+
+@dataclass(frozen=True, slots=True)
+class Quota:
+    limit: int
+    remaining: int
+    # In seconds since the epoch.
+    reset: int
+
+
+class _Pause:
+    """A time before which nothing is sent, which other processes learn from a file."""
+
+    def __init__(self, file: Path | None) -> None:
+        self._file = file
+        self._until = 0.0
+
+    def start(self, seconds: float) -> None:
+        self._until = time.time() + min(seconds, _LONGEST_WAIT)
+        if self._file:
+            write_private(self._file, str(self._until).encode())
+
+    def left(self) -> float:
+        try:
+            shared = float(self._file.read_bytes()) if self._file else 0.0
+        except (OSError, ValueError):
+            shared = 0.0
+        return max(self._until, shared) - time.time()
+
+
+class Limits:
+    def __init__(self, folder: Path | None, identity: str, reserve: float) -> None:
+        self.quota: Quota | None = None
+        self._reserve = reserve
+        self._everything = _Pause(folder / f"{identity}.all" if folder else None)
+        self._ordinary = _Pause(folder / f"{identity}.ordinary" if folder else None)
+
+    def admit(self, urgent: bool) -> None:
+        if (wait := self._everything.left()) > 0:
+            raise _limited("GitHub's rate limit is reached", wait)
+        if not urgent and (wait := self._ordinary.left()) > 0:
+            raise _limited("What is left of GitHub's rate limit is kept for urgent work", wait)
+
+    def note(self, headers: Mapping[str, str]) -> None:
+        """Learn the quota from any reply."""
+        quota = _quota(headers)
+        if quota and headers.get("x-ratelimit-resource", "core") == "core":
+            self.quota = quota
+            if self._reserve and quota.remaining <= quota.limit * self._reserve:
+                self._ordinary.start(quota.reset - time.time())
+
+    def check(self, status: int, headers: Mapping[str, str], reason: str) -> None:
+        """Raise if this refusal is a rate limit, and hold back later requests until it ends."""
+        if status not in (403, 429):
+            return
+        quota = _quota(headers)
+        if (asked := retry_after(headers)) is not None:
+            wait = asked
+        elif quota and quota.remaining == 0:
+            wait = max(quota.reset - time.time(), 1.0)
+        elif status == 429 or "rate limit" in reason.lower():
+            wait = _DEFAULT_WAIT
+        else:
+            return
+        self._everything.start(wait)
+        raise _limited("GitHub's rate limit is reached", wait)
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    value = headers.get("retry-after", "")
+    return min(float(value), _LONGEST_WAIT) if value.isdecimal() else None
+
+
+def _quota(headers: Mapping[str, str]) -> Quota | None:
+    try:
+        return Quota(*(int(headers[f"x-ratelimit-{n}"]) for n in ("limit", "remaining", "reset")))
+    except (KeyError, ValueError):
+        return None
+
+
+def _limited(cause: str, wait: float) -> RateLimited:
+    return RateLimited(f"{cause}. Try again in {math.ceil(wait)} s.", wait)
