@@ -112,6 +112,8 @@ class Run:
     can_rerun: bool = False
     # Why its provider could not be asked, if that leaves the result in doubt.
     problem: str | None = None
+    # The provider's own id for the pipeline, where `pipeline` is not enough to ask about it.
+    pipeline_id: str = ""
 
     def key(self, job: Job) -> JobKey:
         return JobKey(self.provider, self.pipeline, job.name)

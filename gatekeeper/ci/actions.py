@@ -1,0 +1,162 @@
+"""GitHub Actions as a CI provider."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from itertools import islice, takewhile
+
+from gatekeeper.ci.actions_reports import Reports, note_uploads
+from gatekeeper.ci.actions_runs import add_jobs, to_run
+from gatekeeper.ci.annotations import failure_messages
+from gatekeeper.ci.provider import Report, RerunRefused
+from gatekeeper.ci.github_reruns import refusals_as_certain
+from gatekeeper.errors import GatekeeperError, Unavailable
+from gatekeeper.gate.findings import Kind, LogRule, Reading
+from gatekeeper.gate.runs import ACTIONS, Evidence, Job, Outcome, Run
+from gatekeeper.github.actions import WorkflowRun
+from gatekeeper.github.errors import Gone, NotFound
+from gatekeeper.github.parallel import in_parallel
+from gatekeeper.github.repos import RepoApi
+from gatekeeper.logs import combine, read_log, read_notes
+
+MAX_HISTORY = 300
+# Runs for other events are filed under a branch's tip while they test something else.
+_BRANCH_EVENTS = ("push", "schedule", "workflow_dispatch", "dynamic")
+_HANG = "exceeded the maximum execution time"
+# A log appears some time after its job has ended.
+_LOG_DELAY = timedelta(minutes=10)
+
+
+class ActionsProvider:
+    name = ACTIONS
+
+    def __init__(self, repo: RepoApi) -> None:
+        self._repo = repo
+        self._reports = Reports(repo.actions)
+
+    def claims(self, report: Report) -> bool:
+        """Never: its jobs are read as jobs, and a check that a workflow creates has no log."""
+        return False
+
+    def runs(self, sha: str, reports: Sequence[Report] = ()) -> list[Run]:
+        return [run for _, run in self.runs_with_suites(sha)]
+
+    def runs_with_suites(self, sha: str) -> list[tuple[int | None, Run]]:
+        """Each run, oldest first, with the check suite that repeats its jobs."""
+        try:
+            listed = sorted(self._repo.actions.runs_on(sha), key=lambda run: run.id)
+        except NotFound:
+            # An Enterprise Server may have no Actions.
+            return []
+        runs = in_parallel(self.with_jobs, map(to_run, listed))
+        return [(each.check_suite_id, run) for each, run in zip(listed, runs, strict=True)]
+
+    def with_jobs(self, run: Run) -> Run:
+        return add_jobs(run, self._repo.actions.jobs(int(run.id)))
+
+    def branch_runs(self, run: Run, branch: str, since: datetime) -> list[Run]:
+        def tests_the_branch(each: WorkflowRun) -> bool:
+            ours = each.head_repo_id == each.repo_id
+            return ours and each.head_branch == branch and each.event in _BRANCH_EVENTS
+
+        listed = self._repo.actions.history(_workflow(run), branch=branch)
+        return _recent(listed, since, tests_the_branch)
+
+    def pull_runs(self, run: Run, since: datetime) -> list[Run]:
+        """The same workflow's runs for any PR, newest first, without jobs."""
+        listed = self._repo.actions.history(_workflow(run), event="pull_request")
+        return _recent(listed, since, lambda each: each.event == "pull_request")
+
+    def read(self, run: Run, job: Job, rules: Sequence[LogRule]) -> Evidence:
+        if job.outcome is Outcome.CANCELLED:
+            return self._read_cancelled(run, job, rules)
+        evidence = self._read_log(run, job, rules)
+        if evidence.reading and evidence.reading.kind is not Kind.UNKNOWN:
+            return evidence
+        # Only the annotations tell of a runner that was lost, or never came.
+        try:
+            return replace(evidence, notes=read_notes(self._messages(job)))
+        except GatekeeperError as error:
+            return replace(evidence, retry=evidence.retry or isinstance(error, Unavailable))
+
+    def rerun(self, run: Run, jobs: Sequence[Job]) -> None:
+        if not run.outcome.ended:
+            raise RerunRefused(f"{run.title} has not ended. Rerun it once it has.")
+        actions = self._repo.actions
+        ran = [job for job in jobs if job.outcome is not Outcome.SKIPPED]
+        with refusals_as_certain(run):
+            if len(jobs) == len(ran) == 1 and jobs[0].attempt == run.attempt:
+                actions.rerun_job(int(jobs[0].id))
+            elif _has_failed_jobs(run) and all(job.outcome is not Outcome.PASSED for job in jobs):
+                actions.rerun_failed_jobs(int(run.id))
+            else:
+                actions.rerun(int(run.id))
+
+    def _read_cancelled(self, run: Run, job: Job, rules: Sequence[LogRule]) -> Evidence:
+        """Only an annotation tells a hang from a cancellation, whose log would add nothing."""
+        try:
+            messages = self._messages(job)
+        except GatekeeperError as error:
+            return _trouble(error)
+        hung = any(_HANG in message for message in messages)
+        failed_first = any(step.outcome.failed for step in job.steps)
+        evidence = Evidence(Reading())
+        if hung or failed_first or (job.steps and not messages):
+            evidence = self._read_log(run, job, rules)
+        hung = hung or bool(evidence.reading and _tells_of_hang(evidence.reading))
+        return replace(evidence, notes=read_notes(messages), timed_out=hung)
+
+    def _read_log(self, run: Run, job: Job, rules: Sequence[LogRule]) -> Evidence:
+        uploads: set[int] = set()
+        try:
+            reading = read_log(note_uploads(self._repo.actions.log(int(job.id)), uploads), rules)
+        except Gone:
+            return Evidence(problem="Its log has expired on GitHub.")
+        except NotFound:
+            fresh = not job.finished_at or datetime.now(UTC) - job.finished_at < _LOG_DELAY
+            return Evidence(problem="GitHub has no log for it.", retry=fresh and bool(job.steps))
+        except GatekeeperError as error:
+            return _trouble(error)
+        try:
+            reports = self._reports.of(run, job, uploads)
+        except Unavailable as error:
+            # The reports may hold a failure that the log does not show.
+            cause = f"Its test reports could not be fetched. {error}"
+            return Evidence(replace(reading, partial=cause), problem=cause, retry=True)
+        except GatekeeperError:
+            return Evidence(reading)
+        return Evidence(combine(reading, *reports) if reports else reading)
+
+    def _messages(self, job: Job) -> list[str]:
+        return failure_messages(self._repo.checks, int(job.id))
+
+
+def _workflow(run: Run) -> str:
+    return run.pipeline_id or run.pipeline.rpartition("/")[2]
+
+
+def _recent(
+    listed: Iterator[WorkflowRun], since: datetime, wanted: Callable[[WorkflowRun], bool]
+) -> list[Run]:
+    recent = takewhile(lambda each: each.created_at >= since, islice(listed, MAX_HISTORY))
+    try:
+        # A run that begins meanwhile pushes another onto the next page, where it shows again.
+        return [
+            to_run(each) for each in {each.id: each for each in recent}.values() if wanted(each)
+        ]
+    except NotFound:
+        return []
+
+
+def _has_failed_jobs(run: Run) -> bool:
+    latest = {job.name: job.outcome for job in run.jobs}
+    return any(outcome.failed or outcome is Outcome.CANCELLED for outcome in latest.values())
+
+
+def _tells_of_hang(reading: Reading) -> bool:
+    return any(_HANG in finding.text for finding in reading.findings)
+
+
+def _trouble(error: GatekeeperError) -> Evidence:
+    # A missing permission may be granted, just as an outage may end.
+    return Evidence(problem=str(error), retry=True)
