@@ -1,0 +1,86 @@
+"""Finds the workflows that test PRs into main but not into a release branch."""
+
+from collections.abc import Sequence
+
+from gatekeeper.gate.workflows.model import Trigger, Workflow, WorkflowJob
+from gatekeeper.gate.workflows.renames import job_traits, pair_workflows
+from gatekeeper.gate.workflows.triggers import PULL_EVENTS, jobs_that_may_run
+
+
+def coverage_gaps(
+    main: Sequence[Workflow], branch_workflows: Sequence[Workflow], default_branch: str, branch: str
+) -> list[Workflow]:
+    """Main's copies of them. One that the branch never had is no gap: it may test newer code."""
+    copies = pair_workflows(main, branch_workflows)
+    release_only = [
+        job
+        for workflow in branch_workflows
+        if not _testing(workflow, default_branch)
+        for job in _testing(workflow, branch)
+    ]
+    return [
+        workflow
+        for workflow in main
+        if workflow.path in copies
+        and not _is_called(copies[workflow.path], branch_workflows, branch)
+        and any(
+            not any(_same_work(job, other) for other in release_only)
+            for job in _left_out(workflow, copies[workflow.path], default_branch, branch)
+        )
+    ]
+
+
+def _left_out(
+    on_main: Workflow, copy: Workflow, default_branch: str, branch: str
+) -> list[WorkflowJob]:
+    for_main = _testing(on_main, default_branch)
+    # `pull_request_target` reads main's file even for a PR into the branch.
+    for_branch = {
+        job.id
+        for event, workflow in zip(PULL_EVENTS, (copy, on_main), strict=True)
+        for job in _testing(workflow, branch, (event,))
+    }
+    if not for_main:
+        return []
+    # Judge by the branch's own file where it can tell, as main's has gained jobs since.
+    as_cut = _testing(copy, default_branch)
+    if for_branch or as_cut:
+        return [job for job in as_cut if job.id not in for_branch]
+    return for_main
+
+
+def _testing(
+    workflow: Workflow, base: str, events: Sequence[str] = PULL_EVENTS
+) -> list[WorkflowJob]:
+    """The jobs that test ordinary PRs into `base`."""
+    return [
+        job
+        for event in events
+        if (trigger := workflow.triggers.get(event)) and _follows_code(trigger, base)
+        for job in jobs_that_may_run(workflow, event, base)
+        if job.tests_code
+    ]
+
+
+def _follows_code(trigger: Trigger, base: str) -> bool:
+    """A nightly that a PR starts only by editing the workflow, or by a label, does not."""
+    return (
+        trigger.covers(base)
+        and (not trigger.types or "synchronize" in trigger.types)
+        and any(
+            trigger.paths.allows(path) and not path.startswith(".github/")
+            for path in trigger.paths.examples()
+        )
+    )
+
+
+def _is_called(called: Workflow, workflows: Sequence[Workflow], branch: str) -> bool:
+    return "workflow_call" in called.triggers and any(
+        job.calls == f"./{called.path}"
+        for workflow in workflows
+        for job in _testing(workflow, branch)
+    )
+
+
+def _same_work(job: WorkflowJob, other: WorkflowJob) -> bool:
+    return job.id == other.id and job_traits(job) <= job_traits(other)

@@ -1,0 +1,72 @@
+"""Ties the names that GitHub reports for jobs and steps to their definitions."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import IntEnum
+
+from gatekeeper.gate.policy import matches
+from gatekeeper.gate.workflows.expressions import Context, evaluate, split_template
+from gatekeeper.gate.workflows.matrix import Entry
+
+_CUT = "..."
+_MAX_RENDERED = 200_000
+
+
+class Fit(IntEnum):
+    NONE = 0
+    # The name is one expression whose value is unknown, so it fits anything.
+    ANYTHING = 1
+    PATTERN = 2
+    WITH_MATRIX_VALUES = 3
+    EXACT = 4
+
+
+def name_pattern(template: str, context: Context) -> str:
+    """The name, with `*` for each expression whose value is unknown."""
+    parts = split_template(template)
+    for index in range(1, len(parts), 2):
+        value = evaluate(parts[index], context)
+        parts[index] = value if isinstance(value, str) and "${{" not in value else "*"
+    return "".join(parts).strip()
+
+
+@dataclass(frozen=True, slots=True)
+class JobNames:
+    """The names under which one job may be reported."""
+
+    template: str
+    rendered: frozenset[str]
+    has_matrix: bool
+    calls_workflow: bool
+
+    def fit(self, name: str) -> Fit:
+        own_parts = [name]
+        if self.calls_workflow:
+            own_parts += [name[:at] for at in range(len(name)) if name.startswith(" / ", at)]
+        return max(map(self._fit, own_parts))
+
+    def _fit(self, name: str) -> Fit:
+        # A job that is skipped before its matrix is expanded keeps its template for a name.
+        if name == self.template or name in self.rendered:
+            return Fit.EXACT
+        return max((self._fit_to(pattern, name) for pattern in self.rendered), default=Fit.NONE)
+
+    def _fit_to(self, pattern: str, name: str) -> Fit:
+        if self.has_matrix and name.startswith(f"{pattern} ("):
+            # What follows the values belongs to a called workflow, or to some other job.
+            return Fit.WITH_MATRIX_VALUES if name.endswith((")", _CUT)) else Fit.NONE
+        if not pattern.strip("* "):
+            return Fit.ANYTHING if pattern else Fit.NONE
+        if matches(pattern, name) or (self.has_matrix and matches(f"{pattern} (*)", name)):
+            return Fit.PATTERN
+        start, kept = pattern.partition("*")[0], name.removesuffix(_CUT)
+        if kept != name and (start.startswith(kept) or ("*" in pattern and kept.startswith(start))):
+            return Fit.PATTERN if start else Fit.ANYTHING
+        return Fit.NONE
+
+
+def render_names(template: str, entries: tuple[Entry, ...] | None) -> frozenset[str]:
+    contexts: Iterable[Context] = [{}]
+    if entries and "${{" in template and len(entries) * len(template) < _MAX_RENDERED:
+        contexts = ({f"matrix.{key}": value for key, value in entry.items()} for entry in entries)
+    return frozenset(name_pattern(template, context) for context in contexts)
