@@ -3,7 +3,7 @@
 import secrets
 from collections import Counter
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 import sqlalchemy as sa
 from sqlalchemy import Connection
@@ -17,7 +17,10 @@ FAIR_SHARE = 2
 
 _IS_DUE = (tasks.c.due_at <= sa.bindparam("due_by")) & tasks.c.lease_token.is_(None)
 _ANY_DUE = sa.select(tasks.c.due_at).where(_IS_DUE).order_by(tasks.c.due_at).limit(1)
-_RUNNING = sa.select(tasks.c.repo_id).where(tasks.c.lease_token > "")
+# Unlike IS NOT NULL, this makes SQLite use the index.
+_IS_LEASED = tasks.c.lease_token > ""
+_RUNNING = sa.select(tasks.c.repo_id).where(_IS_LEASED)
+_IN_TRANSIT = sa.select(sa.func.count()).where(_IS_LEASED, ~tasks.c.started)
 _NEXT_IN_ROTATION = (
     sa.select(*tasks.primary_key.columns)
     .where(
@@ -37,6 +40,11 @@ def any_due(conn: Connection) -> bool:
     return conn.execute(_ANY_DUE, {"due_by": utc_now()}).first() is not None
 
 
+def in_transit(conn: Connection) -> int:
+    """How many claims are on their way to a worker."""
+    return conn.execute(_IN_TRANSIT).scalar_one()
+
+
 class Claimer:
     """One dispatcher's place in the rotation. Any number of them can claim side by side."""
 
@@ -45,13 +53,11 @@ class Claimer:
         self._turn = 1
         self._last_served = {False: _BEFORE_ALL, True: _BEFORE_ALL}
 
-    def claim(
-        self, conn: Connection, *, last_worker: bool = False, due_by: datetime | None = None
-    ) -> str | None:
+    def claim(self, conn: Connection, *, last_worker: bool = False) -> str | None:
         """Reserve the next task, and return the token with which a worker can start it."""
         now = utc_now()
         for search in self._searches(Counter(conn.scalars(_RUNNING)), last_worker):
-            if row := conn.execute(_NEXT_IN_ROTATION, search | {"due_by": due_by or now}).first():
+            if row := conn.execute(_NEXT_IN_ROTATION, search | {"due_by": now}).first():
                 self._turn += 1
                 self._last_served[bool(search["is_routine"])] = row.repo_id
                 token = secrets.token_hex(16)

@@ -4,6 +4,7 @@ import json
 import re
 from datetime import UTC, datetime
 from functools import cached_property
+from typing import Any
 
 import sqlalchemy as sa
 from pydantic import TypeAdapter
@@ -66,7 +67,7 @@ class Json(sa.TypeDecorator[object]):
     impl = sa.Text
     cache_ok = True
 
-    def __init__(self, shape: object) -> None:
+    def __init__(self, shape: Any) -> None:
         super().__init__()
         self.shape = shape
 

@@ -38,7 +38,7 @@ class Lease:
     def superseded(self, conn: Connection) -> bool:
         """Whether the task was marked since this run began, so that its facts may be stale."""
         generation = conn.scalar(sa.select(tasks.c.generation).filter_by(lease_token=self.token))
-        return generation != self.generation
+        return bool(generation != self.generation)
 
 
 def start(conn: Connection, token: str, seconds: float) -> Lease | None:

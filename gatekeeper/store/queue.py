@@ -90,6 +90,12 @@ def _marking(dialect: str) -> sa.Executable:
     )
 
 
+def bring_forward(conn: Connection, due_by: datetime) -> None:
+    """Make due at once whatever would be by that time."""
+    now = utc_now()
+    conn.execute(tasks.update().where(tasks.c.due_at.between(now, due_by)).values(due_at=now))
+
+
 def forget_repository(conn: Connection, repo_id: int) -> None:
     """Drop a repository's tasks. Those that are running lose their leases."""
     conn.execute(tasks.delete().filter_by(repo_id=repo_id))

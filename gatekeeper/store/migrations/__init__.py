@@ -16,6 +16,7 @@ from gatekeeper.store.columns import metadata
 from gatekeeper.store.database import Database
 
 FOLDER = Path(__file__).parent
+VERSION_TABLE = "alembic_version"
 
 
 def open_database(url: str) -> Database:

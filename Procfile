@@ -1,0 +1,2 @@
+web: gatekeeper web --host "${HOST:-0.0.0.0}"
+worker: gatekeeper worker

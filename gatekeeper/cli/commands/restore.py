@@ -1,0 +1,18 @@
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--replace", is_flag=True, help="Discard what the database holds now.")
+def command(file: Path, replace: bool) -> None:
+    """Load a backup FILE into the database, be it SQLite or PostgreSQL."""
+    from gatekeeper.settings import load_settings
+    from gatekeeper.store.backup import restore
+    from gatekeeper.store.database import Database
+
+    with closing(Database(load_settings().database_address)) as database:
+        rows = restore(database, file, replace=replace)
+    click.echo(f"Restored {rows:,} rows from {file}.")

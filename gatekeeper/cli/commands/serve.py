@@ -1,0 +1,16 @@
+import click
+
+from gatekeeper.cli.listening import host_option, port_option
+
+
+@click.command()
+@host_option
+@port_option
+def command(host: str, port: int) -> None:
+    """Run the whole service: the web pages, the webhook and the workers."""
+    from gatekeeper.cli.serving import serving
+    from gatekeeper.settings import load_settings
+
+    with serving(load_settings(), host, port) as service:
+        click.echo(f"Gatekeeper is at {service.url}")
+        service.wait()
