@@ -8,8 +8,8 @@ from itertools import islice, takewhile
 from gatekeeper.ci.actions_reports import Reports, note_uploads
 from gatekeeper.ci.actions_runs import add_jobs, to_run
 from gatekeeper.ci.annotations import failure_messages
-from gatekeeper.ci.provider import Report, RerunRefused
 from gatekeeper.ci.github_reruns import refusals_as_certain
+from gatekeeper.ci.provider import Report, RerunRefused
 from gatekeeper.errors import GatekeeperError, Unavailable
 from gatekeeper.gate.findings import Kind, LogRule, Reading
 from gatekeeper.gate.runs import ACTIONS, Evidence, Job, Outcome, Run
@@ -123,8 +123,6 @@ class ActionsProvider:
             # The reports may hold a failure that the log does not show.
             cause = f"Its test reports could not be fetched. {error}"
             return Evidence(replace(reading, partial=cause), problem=cause, retry=True)
-        except GatekeeperError:
-            return Evidence(reading)
         return Evidence(combine(reading, *reports) if reports else reading)
 
     def _messages(self, job: Job) -> list[str]:

@@ -6,14 +6,16 @@ import threading
 from collections.abc import Iterable, Iterator, Set
 from datetime import datetime
 
+from gatekeeper.errors import GatekeeperError, Unavailable
 from gatekeeper.gate.findings import Reading
 from gatekeeper.gate.runs import Job, Outcome, Run
 from gatekeeper.github.actions import Actions, Artifact
-from gatekeeper.github.errors import NotFound
+from gatekeeper.github.errors import Refused
+from gatekeeper.github.parallel import in_parallel
 from gatekeeper.logs import read_reports_zip
 
 MAX_ARTIFACT_BYTES = 20 * 2**20
-MAX_ARTIFACTS_PER_JOB = 5
+MAX_ARTIFACTS_PER_JOB = 10
 _REPORT_NAME = re.compile(r"unit|test|report|result|surefire|xml", re.IGNORECASE)
 _UPLOADED = re.compile(rb"Artifact ID is (\d{1,20})\s")
 _OVERLAP = 64
@@ -45,8 +47,11 @@ class Reports:
             if _may_hold_reports(artifact)
             and (artifact.id in uploads if uploads else _only_uploader(run, artifact) == job.id)
         ]
-        readings = map(self._read, own[:MAX_ARTIFACTS_PER_JOB])
-        return [reading for reading in readings if reading and reading.findings]
+        if len(own) > MAX_ARTIFACTS_PER_JOB:
+            return [Reading(partial=f"it uploaded over {MAX_ARTIFACTS_PER_JOB} test reports")]
+        # A report of passes alone is left out: it may be from a step before the one that failed.
+        readings = in_parallel(self._read, own)
+        return [each for each in readings if each and (each.findings or each.partial)]
 
     def _artifacts(self, run: Run) -> list[Artifact]:
         """One listing serves all of a run's failures, for as long as the run is unchanged."""
@@ -55,7 +60,7 @@ class Reports:
             if seen != run:
                 try:
                     artifacts = self._actions.artifacts(int(run.id))
-                except NotFound:
+                except Refused:
                     artifacts = []
                 self._listed[run.id] = (run, artifacts)
             return artifacts
@@ -67,10 +72,13 @@ class Reports:
                 archive.write(chunk)
                 if archive.tell() > MAX_ARTIFACT_BYTES:
                     return None
-        except NotFound:
+            archive.seek(0)
+            return read_reports_zip(archive)
+        except Unavailable:
+            raise
+        except GatekeeperError:
+            # It has expired, or is no archive of reports.
             return None
-        archive.seek(0)
-        return read_reports_zip(archive)
 
 
 def _may_hold_reports(artifact: Artifact) -> bool:

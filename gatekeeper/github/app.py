@@ -11,7 +11,7 @@ from gatekeeper.github import pages
 from gatekeeper.github.auth import AppKey, FixedToken, Grant, InstallationToken
 from gatekeeper.github.cache import digest
 from gatekeeper.github.client import GitHub, Installation
-from gatekeeper.github.errors import NotFound, Uncertain
+from gatekeeper.github.errors import BadCredentials, Forbidden, NotFound, Uncertain
 from gatekeeper.github.models import Model, Text, Time, at
 from gatekeeper.github.paths import repository_root, segment
 from gatekeeper.github.transport import Transport
@@ -115,6 +115,14 @@ class App:
         path = f"/app/installations/{installation_id}/access_tokens"
         try:
             return self._http.write_for(Grant, "POST", path)
+        except (NotFound, Forbidden) as error:
+            # As they are, these would pass for the answer to the request that wanted the token.
+            raise BadCredentials(
+                f"The GitHub App's installation {installation_id} is removed or suspended "
+                f"({error.reason}). Install the App again, or lift the suspension.",
+                error.status,
+                error.reason,
+            ) from None
         except Uncertain as error:
             # The request that wanted the token has certainly not been sent.
             raise Unavailable(str(error), error.retry_after) from None

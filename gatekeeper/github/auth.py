@@ -7,6 +7,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Protocol
 
+import jwt
 from filelock import FileLock
 from pydantic import Field
 
@@ -68,8 +69,6 @@ class AppKey:
         return False
 
     def _sign(self, claims: dict[str, object]) -> str:
-        import jwt
-
         try:
             return jwt.encode(claims, self._private_key, algorithm="RS256")
         except (jwt.PyJWTError, ValueError, TypeError, AttributeError):

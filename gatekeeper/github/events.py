@@ -4,13 +4,13 @@ Deliveries are late, doubled and reordered, so an event only tells what to read 
 """
 
 from gatekeeper.gate.runs import ACTIONS, Outcome
-from gatekeeper.github.models import LabelName, Model, Sha, Text, at
+from gatekeeper.github.models import Id, LabelName, Model, Sha, Text, at
 from gatekeeper.github.outcomes import outcome_of, outcome_of_state
 
 
 class Event(Model):
     action: Text = ""
-    installation_id: int | None = at("installation.id", None)
+    installation_id: Id | None = at("installation.id", None)
     sender_login: Text = at("sender.login", "")
     sender_type: Text = at("sender.type", "")
 
@@ -20,14 +20,14 @@ class Ping(Event):
 
 
 class RepositoryName(Model):
-    id: int
+    id: Id
     full_name: str
 
 
 class InstallationEvent(Event):
     """The App was installed, removed or suspended, or its repositories changed."""
 
-    installation_id: int = at("installation.id")
+    installation_id: Id = at("installation.id")
     # Those that the action (such as created or deleted) applies to. GitHub may list only some.
     repositories: tuple[RepositoryName, ...] = ()
     repositories_added: tuple[RepositoryName, ...] = ()
@@ -35,7 +35,7 @@ class InstallationEvent(Event):
 
 
 class RepoEvent(Event):
-    repo_id: int = at("repository.id")
+    repo_id: Id = at("repository.id")
     repo_name: str = at("repository.full_name")
     default_branch: Text = at("repository.default_branch", "")
     private: bool = at("repository.private", True)
@@ -48,7 +48,7 @@ class RepositoryEvent(RepoEvent):
 class PullEvent(RepoEvent):
     """A PR, or a review of it, changed."""
 
-    number: int = at("pull_request.number")
+    number: Id = at("pull_request.number")
     head_sha: Sha = at("pull_request.head.sha")
     base_ref: str = at("pull_request.base.ref")
     merged: bool | None = at("pull_request.merged", None)
@@ -80,7 +80,7 @@ class PushEvent(RepoEvent):
 
 
 class IssueEvent(RepoEvent):
-    number: int = at("issue.number")
+    number: Id = at("issue.number")
     labels: tuple[LabelName, ...] = at("issue.labels", ())
     # The label that was added or removed.
     label_name: Text = at("label.name", "")
@@ -89,9 +89,9 @@ class IssueEvent(RepoEvent):
 class CommentEvent(RepoEvent):
     """Carries the text, since a command counts as it was written and not as it was edited."""
 
-    number: int = at("issue.number")
+    number: Id = at("issue.number")
     pull_url: Text = at("issue.pull_request.url", "")
-    comment_id: int = at("comment.id")
+    comment_id: Id = at("comment.id")
     author: Text = at("comment.user.login", "")
     body: Text = at("comment.body", "")
 
@@ -116,7 +116,7 @@ class ButtonEvent(RepoEvent):
     """Someone pressed a button of a check. GitHub tells only the App that owns the check."""
 
     sha: Sha = at("check_run.head_sha")
-    app_id: int | None = at("check_run.app.id", None)
+    app_id: Id | None = at("check_run.app.id", None)
     external_id: Text = at("check_run.external_id", "")
     # Empty for GitHub's own "Re-run".
     identifier: Text = at("requested_action.identifier", "")
@@ -126,7 +126,7 @@ class SuiteButtonEvent(ButtonEvent):
     """GitHub's "Re-run all checks"."""
 
     sha: Sha = at("check_suite.head_sha")
-    app_id: int | None = at("check_suite.app.id", None)
+    app_id: Id | None = at("check_suite.app.id", None)
 
 
 class ResultEvent(RepoEvent):
@@ -171,7 +171,7 @@ class WorkflowRunEvent(ResultEvent):
     branch: Text = at("workflow_run.head_branch", "")
     name: Text = at("workflow_run.name", "")
     attempt: int = at("workflow_run.run_attempt", 1)
-    run_id: int = at("workflow_run.id")
+    run_id: Id = at("workflow_run.id")
     # What started it, such as push or pull_request.
     trigger: Text = at("workflow_run.event", "")
 
@@ -202,7 +202,7 @@ class CheckRunEvent(CheckEvent):
     conclusion: Text = at("check_run.conclusion", "")
     branch: Text = at("check_run.check_suite.head_branch", "")
     name: Text = at("check_run.name", "")
-    app_id: int | None = at("check_run.app.id", None)
+    app_id: Id | None = at("check_run.app.id", None)
     app_slug: Text = at("check_run.app.slug", "")
 
 
@@ -211,7 +211,7 @@ class CheckSuiteEvent(CheckEvent):
     status: Text = at("check_suite.status")
     conclusion: Text = at("check_suite.conclusion", "")
     branch: Text = at("check_suite.head_branch", "")
-    app_id: int | None = at("check_suite.app.id", None)
+    app_id: Id | None = at("check_suite.app.id", None)
     app_slug: Text = at("check_suite.app.slug", "")
 
 

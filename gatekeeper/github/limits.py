@@ -67,11 +67,11 @@ class Limits:
         """Raise if this refusal is a rate limit, and hold back later requests until it ends."""
         if status not in (403, 429):
             return
-        quota = _quota(headers)
+        reset = headers.get("x-ratelimit-reset", "")
         if (asked := retry_after(headers)) is not None:
             wait = asked
-        elif quota and quota.remaining == 0:
-            wait = max(quota.reset - time.time(), 1.0)
+        elif headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
+            wait = min(max(float(reset) - time.time(), 1.0), _LONGEST_WAIT)
         elif status == 429 or "rate limit" in reason.lower():
             wait = _DEFAULT_WAIT
         else:

@@ -21,6 +21,7 @@ from gatekeeper.errors import Unavailable
 
 SHA_PATTERN = r"^([0-9a-f]{40}|[0-9a-f]{64})$"
 
+Id = Annotated[int, Field(gt=0, lt=2**63)]
 Sha = Annotated[str, StringConstraints(pattern=SHA_PATTERN)]
 Text = Annotated[str, BeforeValidator(lambda value: "" if value is None else value)]
 Time = AwareDatetime

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 from gatekeeper.errors import Unavailable
+from gatekeeper.github.errors import Refused
 from gatekeeper.github.models import M, parse_all
 from gatekeeper.github.parallel import in_parallel
 from gatekeeper.github.transport import Query, Reply, Transport
@@ -18,8 +19,8 @@ def each(
 ) -> Iterator[M]:
     """Follows the links between pages, only as far as the caller reads."""
     url = http.url(path, {**(query or {}), "per_page": PAGE_SIZE})
-    for _ in range(MAX_PAGES):
-        reply = http.read(url)
+    for number in range(MAX_PAGES):
+        reply = _later_page(http, url) if number else http.read(url)
         if reply.from_cache and not reply.next_url and len(_rows(reply, key, path)) == PAGE_SIZE:
             # A full last page keeps its ETag when another page appears behind it.
             reply = http.read(url, conditional=False)
@@ -53,11 +54,19 @@ def _counted_rows(http: Transport, path: str, key: str, query: Query) -> list[ob
     if last > MAX_PAGES:
         raise _too_long(path)
     urls = [http.url(path, {**query, "page": number}) for number in range(2, last + 1)]
-    rest = in_parallel(http.read, urls)
+    rest = in_parallel(lambda url: _later_page(http, url), urls)
     rows = rows + [row for reply in rest for row in _rows(reply, key, path)]
     distinct = {str(row.get("id")) for row in rows if isinstance(row, dict)}
     agree = all(_total(reply) == total for reply in rest) and not rest[-1].next_url
     return rows if agree and len(rows) == len(distinct) == total else None
+
+
+def _later_page(http: Transport, url: str) -> Reply:
+    try:
+        return http.read(url)
+    except Refused as error:
+        # Callers take some refusals to mean that there is nothing to list.
+        raise Unavailable(f"A later page of a list could not be read. {error}") from error
 
 
 def _rows(reply: Reply, key: str, path: str) -> list[object]:

@@ -84,7 +84,9 @@ class RepoApi:
         url = self._http.url(f"{self._root}/contents/{segments(path)}", {"ref": ref})
         try:
             reply = self._http.read(url).value
-        except NotFound:
+        except NotFound as error:
+            if error.reason.startswith("No commit found"):
+                raise
             return None
         found = None if isinstance(reply, list) else parse(_Content, reply)
         # Past 1 MB GitHub sends empty content, which must not pass for an empty file.

@@ -4,7 +4,7 @@ import copy
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
 from urllib.parse import urlencode, urljoin, urlsplit
@@ -62,17 +62,17 @@ class Transport:
     def read(self, url: str, *, conditional: bool = True) -> Reply:
         return _with_retries(lambda: self._read_once(url, conditional))
 
-    def write(self, method: str, path: str, body: object = None) -> bytes:
+    def write(self, method: str, path: str, body: object = None) -> object:
         """Send it once. Any error but `Uncertain` means that nothing was changed."""
-        return self._body(self._exchange(method, self.url(path), body=body))
+        response = self._exchange(method, self.url(path), body=body)
+        with _after_sending():
+            return self._json(self._body(response) or b"null")
 
     def write_for(self, model: type[M], method: str, path: str, body: object = None) -> M:
         """`write`, for the thing that GitHub answers with."""
         reply = self.write(method, path, body)
-        try:
-            return parse(model, self._json(reply))
-        except Unavailable as error:
-            raise Uncertain(str(error)) from None
+        with _after_sending():
+            return parse(model, reply)
 
     def download(self, path: str) -> Iterator[bytes]:
         """Stream a log or an archive. One that is cut off raises instead of ending."""
@@ -157,8 +157,9 @@ class Transport:
         for chunk in self.wire.chunks(response):
             body += chunk
             if len(body) > _MAX_REPLY:
-                kind = Unavailable if response.request.method == "GET" else Uncertain
-                raise kind(f"GitHub's reply is over {_MAX_REPLY >> 20} MB. Check GITHUB_API_URL.")
+                raise Unavailable(
+                    f"GitHub's reply is over {_MAX_REPLY >> 20} MB. Check GITHUB_API_URL."
+                )
         return bytes(body)
 
     def _json(self, body: bytes) -> object:
@@ -187,6 +188,14 @@ class Transport:
             f"GitHub answered {_name(method, url)} with {response.status_code}. Try again later.",
             retry_after(response.headers),
         )
+
+
+@contextmanager
+def _after_sending() -> Iterator[None]:
+    try:
+        yield
+    except Unavailable as error:
+        raise Uncertain(str(error)) from None
 
 
 def _with_retries(read: Callable[[], T]) -> T:
