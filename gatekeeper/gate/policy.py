@@ -120,7 +120,10 @@ class Policy:
     def names_manager(self, login: str) -> bool:
         return login.lower() in (manager.lower() for manager in self.managers)
 
+    def requires(self, names: Iterable[str]) -> bool:
+        return _any_matches(self.required, *names)
+
     def ignores(self, names: Iterable[str]) -> bool:
         """Whether a check that goes by these names is left out. `required` outranks `ignore`."""
         known_as = tuple(names)
-        return _any_matches(self.ignore, *known_as) and not _any_matches(self.required, *known_as)
+        return _any_matches(self.ignore, *known_as) and not self.requires(known_as)

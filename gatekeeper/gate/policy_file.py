@@ -138,10 +138,8 @@ def _first_whole_document(lines: list[str], end: int) -> object:
 
 def _holds(value: object, path: KeyPath) -> bool:
     for part in path:
-        if isinstance(value, Mapping) and part in value:  # noqa: SIM114
-            value = value[part]
-        elif isinstance(value, list) and isinstance(part, int) and part < len(value):
-            value = value[part]
-        else:
+        children = dict(enumerate(value)) if isinstance(value, list) else value
+        if not isinstance(children, Mapping) or part not in children:
             return False
+        value = children[part]
     return True

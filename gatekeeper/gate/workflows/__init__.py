@@ -1,9 +1,10 @@
 """What GitHub Actions workflow files say: what will run, what it tests, and what a PR removes."""
 
 from gatekeeper.gate.workflows.gaps import coverage_gaps
-from gatekeeper.gate.workflows.model import Workflow, WorkflowJob
+from gatekeeper.gate.workflows.model import Workflow, WorkflowJob, file_names
 from gatekeeper.gate.workflows.parsing import parse_workflow
 from gatekeeper.gate.workflows.removed import Removal, removals
+from gatekeeper.gate.workflows.shards import shard_family
 from gatekeeper.gate.workflows.steps import step_runs_tests
 from gatekeeper.gate.workflows.triggers import (
     expected_on_pull,
@@ -21,6 +22,7 @@ __all__ = [
     "WorkflowJob",
     "coverage_gaps",
     "expected_on_pull",
+    "file_names",
     "filtered_out",
     "parse_workflow",
     "pull_events",
@@ -28,6 +30,7 @@ __all__ = [
     "runs_on_merge_group",
     "runs_on_pull",
     "runs_on_push",
+    "shard_family",
     "skips_ci",
     "step_runs_tests",
 ]

@@ -4,10 +4,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from gatekeeper.gate.policy import matches
+from gatekeeper.gate.workflows.expressions import holds
 from gatekeeper.gate.workflows.filters import Filter
 from gatekeeper.gate.workflows.matrix import Entry
 from gatekeeper.gate.workflows.names import Fit, JobNames, name_pattern
+from gatekeeper.gate.workflows.shards import blank_matrix_shard, shard_family
 from gatekeeper.gate.workflows.steps import WorkflowStep, step_runs_tests
+
+
+def file_names(path: str) -> tuple[str, ...]:
+    """The spellings of a workflow file: its path, its file name, and that without the suffix."""
+    file = path.rpartition("/")[2]
+    return path, file, file.removesuffix(".yml").removesuffix(".yaml")
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +53,10 @@ class WorkflowJob:
     def may_tolerate_failure(self) -> bool:
         return bool(self.tolerance)
 
+    @property
+    def tolerates_failure(self) -> bool:
+        return bool(self.tolerance and holds(self.tolerance, {}))
+
     def step_runs_tests(self, step_name: str) -> bool:
         """Whether the step that GitHub reports under this name builds or tests anything."""
         found = [step for step in self.steps if step.name == step_name]
@@ -62,6 +74,11 @@ class Workflow:
     triggers: Mapping[str, Trigger] = field(default_factory=dict, hash=False)
     # Why the file can't be read. It then has no jobs and no triggers.
     problem: str | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The spellings by which the policy may name it."""
+        return self.name, *file_names(self.path)
 
     @property
     def tests_code(self) -> bool:
@@ -82,6 +99,13 @@ class Workflow:
         best = max((fit for fit, _ in fits), default=Fit.NONE)
         found = [job for fit, job in fits if fit is best]
         return found[0] if best and len(found) == 1 else None
+
+    def shard_family(self, job_name: str) -> str:
+        """The name that all shards of this job share."""
+        job = self.job_named(job_name)
+        if job and job.matrix:
+            job_name = blank_matrix_shard(job_name, job.names.template, job.matrix)
+        return shard_family(job_name)
 
     def upstream(self, job: WorkflowJob) -> frozenset[str]:
         """The ids of the jobs that it needs, directly or not."""

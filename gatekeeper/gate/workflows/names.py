@@ -1,11 +1,10 @@
 """Ties the names that GitHub reports for jobs and steps to their definitions."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 
 from gatekeeper.gate.policy import matches
-from gatekeeper.gate.workflows.expressions import Context, evaluate, split_template
+from gatekeeper.gate.workflows.expressions import Unknown, Value, evaluate, split_template
 from gatekeeper.gate.workflows.matrix import Entry
 
 _CUT = "..."
@@ -21,13 +20,20 @@ class Fit(IntEnum):
     EXACT = 4
 
 
-def name_pattern(template: str, context: Context) -> str:
-    """The name, with `*` for each expression whose value is unknown."""
+def name_pattern(template: str, entry: Entry) -> str:
+    """The name for one matrix entry, with `*` for each expression whose value is unknown."""
+    context = {f"matrix.{key}": _matrix_value(value) for key, value in entry.items()}
     parts = split_template(template)
     for index in range(1, len(parts), 2):
         value = evaluate(parts[index], context)
-        parts[index] = value if isinstance(value, str) and "${{" not in value else "*"
+        if isinstance(value, bool):
+            value = str(value).lower()
+        parts[index] = value if isinstance(value, str) else "*"
     return "".join(parts).strip()
+
+
+def _matrix_value(text: str) -> Value:
+    return Unknown.ANY if "${{" in text else {"true": True, "false": False}.get(text, text)
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +72,6 @@ class JobNames:
 
 
 def render_names(template: str, entries: tuple[Entry, ...] | None) -> frozenset[str]:
-    contexts: Iterable[Context] = [{}]
-    if entries and "${{" in template and len(entries) * len(template) < _MAX_RENDERED:
-        contexts = ({f"matrix.{key}": value for key, value in entry.items()} for entry in entries)
-    return frozenset(name_pattern(template, context) for context in contexts)
+    if not entries or "${{" not in template or len(entries) * len(template) > _MAX_RENDERED:
+        entries = ({},)
+    return frozenset(name_pattern(template, entry) for entry in entries)

@@ -112,7 +112,7 @@ def _narrowed(old: Filter, new: Filter) -> bool:
 def _weakened(old: WorkflowJob, new: WorkflowJob, context: Context) -> str | None:
     if old.condition.split() != new.condition.split() and not holds(new.condition, context):
         return "runs under a new condition"
-    if new.tolerance not in ("", old.tolerance) and old.tolerance.lower() != "true":
+    if new.tolerance not in ("", old.tolerance) and not old.tolerates_failure:
         return "may now fail without failing its workflow"
     if not new.tests_code:
         return "no longer builds or tests anything"
