@@ -1,0 +1,36 @@
+"""What `pick` and `audit` share: their options, their progress line and safe output."""
+
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+# Text from a repository must not move the cursor, or change the direction of writing.
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+repo_option = click.option(
+    "--repo",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    default=".",
+    help="A bare or ordinary repository, which is left unchanged. Default: this folder.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
+
+
+def show(text: str, colour: str | None = None) -> None:
+    click.secho(CONTROL.sub(lambda found: ascii(found[0])[1:-1], text), fg=colour)
+
+
+@contextmanager
+def progress(message: str) -> Iterator[Callable[[str], None]]:
+    """A status line on a terminal's standard error, and a function that changes it."""
+    if not sys.stderr.isatty():
+        yield lambda message: None
+        return
+    from rich.console import Console
+
+    with Console(stderr=True).status(message) as status:
+        yield status.update

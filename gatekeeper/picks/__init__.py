@@ -1,0 +1,32 @@
+"""Everything git: mirrors, replays, sources and rounds. Nothing here knows GitHub's API."""
+
+from gatekeeper.picks.branches import conflicts_between, source_branches
+from gatekeeper.picks.errors import BranchExists, HistoryError
+from gatekeeper.picks.history import History, Progress
+from gatekeeper.picks.mirror import Mirror, Token
+from gatekeeper.picks.named import FindPull, landed_commits
+from gatekeeper.picks.pulls import audit_pull
+from gatekeeper.picks.ranges import Range, audit_range, carried, missing_from
+from gatekeeper.picks.rounds import build_round, pick_command, try_in_turn, try_picks
+
+__all__ = [
+    "BranchExists",
+    "FindPull",
+    "History",
+    "HistoryError",
+    "Mirror",
+    "Progress",
+    "Range",
+    "Token",
+    "audit_pull",
+    "audit_range",
+    "build_round",
+    "carried",
+    "conflicts_between",
+    "landed_commits",
+    "missing_from",
+    "pick_command",
+    "source_branches",
+    "try_in_turn",
+    "try_picks",
+]

@@ -1,0 +1,126 @@
+"""A repository's objects, and those that replays make, which stay in memory."""
+
+import hashlib
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from tempfile import TemporaryDirectory
+
+import pygit2
+from pygit2.enums import ObjectType
+
+from gatekeeper.picks.errors import HistoryError
+from gatekeeper.picks.text import to_text
+
+# The twenty bytes that name a tree or a blob. Commits go by their hexadecimal `sha`.
+Id = bytes
+
+EMPTY_TREE = bytes.fromhex("4b825dc642cb6eb9a060e54bf8d69288fbee4904")
+EMPTY_BLOB = bytes.fromhex("e69de29bb2d1d6434b8b29ae775ad8c2e48c5391")
+KIND_NAMES = {ObjectType.BLOB: b"blob", ObjectType.TREE: b"tree", ObjectType.COMMIT: b"commit"}
+COMMIT_HEADER = re.compile(
+    rb"tree ([0-9a-f]{40})\n((?:parent [0-9a-f]{40}\n)*)author (.*)\n(?:author .*\n)*committer (.*)"
+)
+SECONDS = re.compile(rb"> +(\d{1,11})\b")
+
+# Hashing each object again as it is read costs as much as inflating it. Git does not either.
+pygit2.settings.enable_strict_hash_verification(False)
+
+
+@dataclass(frozen=True, slots=True)
+class Revision:
+    """A commit as it is stored, whatever its encoding."""
+
+    sha: str
+    tree: Id
+    parents: tuple[str, ...]
+    author: bytes
+    committer: bytes
+    raw: bytes
+
+    @property
+    def raw_message(self) -> bytes:
+        return self.raw.partition(b"\n\n")[2]
+
+    @property
+    def message(self) -> str:
+        return to_text(self.raw_message)
+
+    @property
+    def committed(self) -> int:
+        found = SECONDS.search(self.committer)
+        return int(found[1]) if found else 0
+
+
+class Objects:
+    def __init__(self, repository: pygit2.Repository, missing: Callable[[str], Exception]) -> None:
+        self.repository = repository
+        self._odb = repository.odb
+        self._missing = missing
+        self._made = {EMPTY_TREE: (ObjectType.TREE, b""), EMPTY_BLOB: (ObjectType.BLOB, b"")}
+        self._shown: set[Id] = set()
+        self.tree = lru_cache(8192)(self.read)
+        self.blob = lru_cache(32)(self.read)
+        self.revision = lru_cache(8192)(self._revision)
+
+    def read(self, id: Id) -> bytes:
+        return self._read(id)[1]
+
+    def size(self, id: Id) -> int:
+        if id in self._made:
+            return len(self._made[id][1])
+        try:
+            return self._odb.read_header(pygit2.Oid(id))[1]
+        except (KeyError, OSError, pygit2.GitError):
+            raise self._missing(id.hex()) from None
+
+    def kind(self, id: Id) -> ObjectType | None:
+        if id in self._made:
+            return self._made[id][0]
+        return self._read(id)[0] if pygit2.Oid(id) in self._odb else None
+
+    def make(self, kind: ObjectType, data: bytes) -> Id:
+        digest = hashlib.sha1(b"%s %d\0" % (KIND_NAMES[kind], len(data)), usedforsecurity=False)
+        digest.update(data)
+        self._made[id := digest.digest()] = kind, data
+        return id
+
+    def was_made(self, id: Id) -> bool:
+        return id in self._made
+
+    def save(self, id: Id) -> None:
+        """Write an object that was made here into the repository."""
+        self._odb.write(*self._made[id])
+
+    def show_to_libgit2(self, id: Id) -> None:
+        """Its file merge reads only from disk, so made blobs go to a temporary folder."""
+        if id in self._made and id not in self._shown:
+            self._scratch.write(*self._made[id])
+            self._shown.add(id)
+
+    def forget_made(self) -> None:
+        self._made = {id: self._made[id] for id in (EMPTY_TREE, EMPTY_BLOB)}
+
+    @cached_property
+    def _scratch(self) -> pygit2.Odb:
+        self._scratch_folder = TemporaryDirectory(prefix="gatekeeper-")
+        self._odb.add_disk_alternate(self._scratch_folder.name)
+        scratch = pygit2.Odb()
+        scratch.add_backend(pygit2.OdbBackendLoose(self._scratch_folder.name, 0, False), 1)
+        return scratch
+
+    def _read(self, id: Id) -> tuple[ObjectType, bytes]:
+        try:
+            return self._made.get(id) or self._odb.read(pygit2.Oid(id))
+        except (KeyError, OSError, pygit2.GitError):
+            raise self._missing(id.hex()) from None
+
+    def _revision(self, sha: str) -> Revision:
+        kind, raw = self._read(bytes.fromhex(sha))
+        header = COMMIT_HEADER.match(raw)
+        if kind != ObjectType.COMMIT or not header:
+            raise HistoryError(f"{sha} is not a well-formed commit. Name a commit.")
+        tree, parents, author, committer = header.groups()
+        shas = tuple(parents.decode().split()[1::2])
+        return Revision(sha, bytes.fromhex(tree.decode()), shas, author, committer, raw)

@@ -1,0 +1,231 @@
+"""Finds the commits of main that a change carries.
+
+Messages, authors and content only suggest sources. Nothing is called faithful but by replay.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from gatekeeper.picks import conventions, trees
+from gatekeeper.picks.fidelity import Comparison, compare_with_sources
+from gatekeeper.picks.log import Lines, Log, Logged, marks
+from gatekeeper.picks.objects import Id
+
+MOST_KIN = 12
+MOST_PARTS = 300
+MOST_HOPS = 4
+MOST_FETCHED = 50
+# The share of lines from which a commit is taken for an edited copy, with nothing else to go by.
+ALIKE = 0.6
+
+
+@dataclass(frozen=True, slots=True)
+class Trace:
+    comparison: Comparison | None = None
+    # Commits that it names, or was matched with, and that main does not have.
+    unlanded: tuple[str, ...] = ()
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return self.comparison.sources if self.comparison else ()
+
+    @property
+    def is_proved(self) -> bool:
+        return bool(self.comparison and self.comparison.is_faithful and not self.unlanded)
+
+
+class Tracer:
+    """Traces one commit, or several in a row that are taken as one change."""
+
+    def __init__(self, main: Log, commits: Sequence[Logged], named: Sequence[str] = ()) -> None:
+        self.main, self.history, self.commits, self.named = main, main.history, commits, named
+        self.before: Id = self.history.tree_before(commits[0].sha)
+        self.after: Id = self.history.tree(commits[-1].sha)
+        self._compared: dict[tuple[str, ...], Comparison] = {}
+
+    @cached_property
+    def changes(self) -> list[trees.Change]:
+        if len(self.commits) == 1:
+            return self.history.changes(self.commits[0].sha)
+        return trees.compare(self.history.objects, self.before, self.after)
+
+    @cached_property
+    def names(self) -> frozenset[bytes]:
+        return frozenset(trees.name_of(change.path) for change in self.changes)
+
+    @cached_property
+    def lines(self) -> Lines:
+        return self.main.lines_of(self.changes)
+
+    def compare(self, sources: Iterable[str]) -> Comparison:
+        key = tuple(self.main.in_order(sources))
+        if key not in self._compared:
+            self._compared[key] = compare_with_sources(self.history, self.before, self.after, key)
+        return self._compared[key]
+
+    def trace(self) -> Trace:
+        stated, unlanded = self._stated()
+        if proved := self._prove(stated):
+            return Trace(proved)
+        if unlanded:
+            absent = [digits for digits in unlanded if not self.history.expand(digits)]
+            self.history.fetch(commits=absent[:MOST_FETCHED])
+            stated, unlanded = self._stated()
+            if proved := self._prove(stated):
+                return Trace(proved)
+        if unlanded and (stated or not self._closest(strictly=True)):
+            sources = [*stated, *filter(None, map(self.history.expand, unlanded))]
+            return Trace(self.compare(sources) if sources else None, tuple(unlanded))
+        sources = stated or self._closest(strictly=False)
+        return Trace(self.compare(sources) if sources else None)
+
+    def resembling(self, pool: Sequence[str]) -> list[str]:
+        """The commits of a pool that share lines with this change or, failing that, files."""
+        near = [sha for sha in pool if self.names & self._names(sha)]
+        return [sha for sha in near if self.lines & self.main.lines(sha)] or near
+
+    def _stated(self) -> tuple[list[str], list[str]]:
+        """What its trailers name: the commits on main, and the ids that lead to none."""
+        stated, unlanded = [], []
+        for commit in self.commits:
+            for digits in conventions.trailers(commit.message):
+                sha = self.history.expand(digits)
+                origins = origins_on_main(self.main, sha) if sha else []
+                stated += origins
+                unlanded += [] if origins else [sha or digits]
+        # A pick of a pick names both, and carries the change once.
+        copies = {sha for sha in stated if self._named_by(sha).intersection(stated)}
+        return self.main.in_order(sha for sha in stated if sha not in copies), unlanded
+
+    def _named_by(self, sha: str) -> set[str | None]:
+        return set(map(self.history.expand, conventions.trailers(self.history.message(sha))))
+
+    def _prove(self, stated: list[str]) -> Comparison | None:
+        if stated and self.compare(stated).is_faithful:
+            return self.compare(stated)
+        for sources in self._guesses() if self.changes else ():
+            # It is not faithful to say one source and carry another.
+            covers = all(self._stands_for(sources, sha) for sha in stated)
+            if sources and covers and self.compare(sources).is_faithful:
+                return self.compare(sources)
+        return None
+
+    def _stands_for(self, sources: list[str], stated: str) -> bool:
+        return any(
+            stated in (sha, *self.main.brought_in.get(sha, ())) or stated in self._named_by(sha)
+            for sha in sources
+        )
+
+    def _guesses(self) -> Iterator[list[str]]:
+        """Sets of sources, the cheapest and likeliest first."""
+        yield from ([sha] for sha in self._kin)
+        named = [sha for sha in self.named if self._names(sha) <= self.names]
+        yield from ([sha] for sha in named if self._names(sha) == self.names)
+        yield self._without_repeats(named)
+        yield self._without_repeats([sha for sha in self._cited if self._names(sha) <= self.names])
+        same_files = self._foreign(self.main.by_names.get(self.names, []))
+        yield from ([sha] for sha in self.main.with_lines(self.lines, same_files)[-MOST_KIN:])
+        for share in (0.5, 0.9, 1.0):
+            yield self._parts(share)
+
+    @cached_property
+    def _kin(self) -> list[str]:
+        """Commits that share its author and time, its subject, a review id or a PR number."""
+        votes: dict[str, float] = {}
+        for commit in self.commits:
+            groups = [self.main.by_mark.get(mark, []) for mark in marks(commit)]
+            numbers = conventions.references(commit.subject).numbers
+            numbers += tuple(map(int, conventions.LANDED_AS.findall(commit.message)))
+            groups += [self.main.by_number.get(number, []) for number in numbers]
+            for group in groups:
+                for sha in group:
+                    votes[sha] = votes.get(sha, 0) + 1 / len(group)
+        ranked = sorted(self._foreign(votes), key=lambda sha: (-votes[sha], self._apart(sha)))
+        return [sha for sha in ranked[:MOST_KIN] if self.names & self._names(sha)]
+
+    @cached_property
+    def _cited(self) -> list[str]:
+        """Commits that its message refers to in any way, as the list in a squashed round does."""
+        cited = conventions.references("\n".join(commit.message for commit in self.commits))
+        shas = [sha for number in cited.numbers for sha in self.main.by_number.get(number, [])]
+        shas += [sha for sha in map(self.history.expand, cited.digits) if sha in self.main.commits]
+        return self._foreign(shas)[:MOST_PARTS]
+
+    @cached_property
+    def _shares(self) -> dict[str, float]:
+        """For commits that keep to its files, the share of their lines that it has too."""
+        within = [
+            s for n, shas in self.main.by_names.items() if n and n <= self.names for s in shas
+        ]
+        nearest = sorted(self._foreign(within), key=self._apart)[:MOST_PARTS]
+        pool = dict.fromkeys([*self.named, *self._cited, *nearest])
+        return {sha: self._share(sha) for sha in pool if self.names & self._names(sha)}
+
+    def _share(self, sha: str) -> float:
+        theirs = self.main.lines(sha)
+        return len(theirs & self.lines) / len(theirs) if theirs else 0
+
+    def _parts(self, share: float) -> list[str]:
+        return self._without_repeats([sha for sha, its in self._shares.items() if its >= share])
+
+    def _without_repeats(self, shas: list[str]) -> list[str]:
+        """Leaves out commits whose merge is among them, and those that add no line of their own."""
+        kept, covered = [], set[tuple[bytes, bytes]]()
+        outer = [
+            sha
+            for sha in shas
+            if sha == (by := self.main.landed_by.get(sha, sha)) or by not in shas
+        ]
+        for sha in sorted(outer, key=lambda sha: -len(self.main.lines(sha))):
+            if sha in self.named or not self.main.lines(sha) & self.lines <= covered:
+                kept.append(sha)
+                covered |= self.main.lines(sha)
+        return kept
+
+    def _closest(self, strictly: bool) -> list[str]:
+        """The likeliest sources of a change that is faithful to none."""
+        if not self.changes:
+            return []
+        own = {mark for commit in self.commits for mark in marks(commit)}
+        scored = []
+        for sha in self._kin:
+            likeness = self._likeness([sha])
+            shared = own & marks(self.main.commits[sha])
+            is_telling = any(len(self.main.by_mark[mark]) <= 3 for mark in shared)
+            if likeness > 0 or (is_telling and not strictly):
+                scored.append((likeness + (0.3 if is_telling else 0), [sha]))
+        cited = [sha for sha in self._cited if self._shares.get(sha, 0) >= 0.5]
+        groups = [self._without_repeats(cited), self._parts(0.9), self._parts(ALIKE)]
+        for sources in [*groups, *([sha] for sha, share in self._shares.items() if share >= ALIKE)]:
+            if (likeness := self._likeness(sources)) >= ALIKE:
+                scored.append((likeness, sources))
+        return max(scored, key=lambda pair: pair[0])[1] if scored else []
+
+    def _likeness(self, sources: list[str]) -> float:
+        theirs = frozenset().union(*map(self.main.lines, sources))
+        return len(theirs & self.lines) / max(len(theirs), len(self.lines), 1)
+
+    def _names(self, sha: str) -> frozenset[bytes]:
+        return frozenset(trees.name_of(change.path) for change in self.history.changes(sha))
+
+    def _apart(self, sha: str) -> int:
+        """Seconds between the writing of the two."""
+        pair = self.commits[-1], self.main.commits[sha]
+        mine, theirs = (int(commit.authored.rpartition(" ")[2] or 0) for commit in pair)
+        return abs(mine - theirs)
+
+    def _foreign(self, shas: Iterable[str]) -> list[str]:
+        own = {commit.sha for commit in self.commits}
+        own |= {self.main.landed_by.get(sha, sha) for sha in own}
+        return [sha for sha in dict.fromkeys(shas) if sha not in own]
+
+
+def origins_on_main(main: Log, sha: str, hops: int = MOST_HOPS) -> list[str]:
+    """A commit of main itself, or those that its trailers lead to."""
+    if main.reaches(sha):
+        return [sha]
+    named = map(
+        main.history.expand, conventions.trailers(main.history.message(sha)) if hops else ()
+    )
+    return [origin for one in named if one for origin in origins_on_main(main, one, hops - 1)]
