@@ -1,0 +1,63 @@
+"""Serve a WSGI application on loopback, from threads of this process."""
+
+import logging
+import threading
+from typing import Any
+from urllib.parse import urlsplit
+from wsgiref.types import WSGIApplication
+
+import requests
+from waitress import wasyncore
+from waitress.server import TcpWSGIServer
+from waitress.task import ThreadedTaskDispatcher
+
+# Enough that added latency overlaps, as it would on the real service.
+THREADS = 32
+
+
+class Server:
+    def __init__(self, app: WSGIApplication, port: int = 0, threads: int = THREADS) -> None:
+        # A backlog of requests is what a load test sets out to cause.
+        logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+        self._sockets: dict[int, Any] = {}
+        self._workers = ThreadedTaskDispatcher()
+        self._server: Any = TcpWSGIServer(
+            app,
+            map=self._sockets,
+            dispatcher=self._workers,
+            host="127.0.0.1",
+            port=port,
+            connection_limit=1000,
+            asyncore_use_poll=True,
+        )
+        self._workers.set_thread_count(threads)
+        self.url = f"http://127.0.0.1:{self._server.effective_port}"
+        self._thread = threading.Thread(target=self._server.run, daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        """Stop listening and drop every connection. Closing twice is harmless."""
+        if not self._thread.is_alive():
+            return
+        self._workers.shutdown(timeout=2)
+        self._server.trigger.pull_trigger(lambda: wasyncore.close_all(self._sockets))
+        self._thread.join()
+
+
+def is_loopback(url: str) -> bool:
+    return urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")
+
+
+def require_loopback(url: str) -> str:
+    if not is_loopback(url):
+        raise ValueError(f"The sandbox talks only to this machine, and {url} is elsewhere.")
+    return url
+
+
+def post(url: str, headers: dict[str, str], body: bytes, timeout: float) -> requests.Response:
+    """Call back to the service under test, never through a proxy or a redirect."""
+    with requests.Session() as session:
+        session.trust_env = False
+        return session.post(
+            require_loopback(url), body, headers=headers, timeout=timeout, allow_redirects=False
+        )
