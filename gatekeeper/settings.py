@@ -121,6 +121,9 @@ class Settings(BaseSettings):
     database_url: Annotated[SecretStr, AfterValidator(_database_url)] | None = None
     redis_url: Annotated[SecretStr, AfterValidator(_redis_url)] | None = None
 
+    # The fields that came from the saved App, which a newer one may replace.
+    saved_fields: frozenset[str] = Field(default=frozenset(), repr=False)
+
     def __init__(self, **fields: object) -> None:
         # Pydantic's own `populate_by_name` would read `home` and `url` from the environment too.
         super().__init__(**{_variable(name): value for name, value in fields.items()})  # type: ignore[arg-type]
@@ -219,11 +222,13 @@ def save_app_credentials(
 @lru_cache(maxsize=8)
 def _with_saved_app(settings: Settings, content: bytes) -> Settings:
     saved = dict(json.loads(content))
-    if settings.github_app_id not in (None, saved.get("github_app_id")):
+    given = settings.model_dump() | dict.fromkeys(
+        [*settings.saved_fields, "github_private_key_file"]
+    )
+    if given["github_app_id"] not in (None, saved.get("github_app_id")):
         return settings  # One App's id is of no use with another's secrets.
-    given = settings.model_dump(exclude={"github_private_key_file"})
     saved = {name: value for name, value in saved.items() if given.get(name) is None}
-    return Settings(**given | saved | {"github_private_key_file": None})
+    return Settings(**given | saved | {"saved_fields": frozenset(saved)})
 
 
 def _site_of(api_url: str) -> str:

@@ -21,6 +21,7 @@ from gatekeeper.store.database import Database
 from gatekeeper.store.migrations import open_database
 from gatekeeper.telemetry import configure_logging
 from worker.dispatcher import dispatching
+from worker.jobs import Handlers
 
 # GitHub sends no payload over 25 MB.
 LARGEST_REQUEST = 26 * 2**20
@@ -61,11 +62,11 @@ def serving(
 
 
 @contextmanager
-def working(settings: Settings) -> Iterator[None]:
+def working(settings: Settings, handlers: Handlers | None = None) -> Iterator[None]:
     """Run the workers alone while the block runs."""
     with (
         _prepared(settings) as database,
-        dispatching(settings, database),
+        dispatching(settings, database, handlers),
         suppress(KeyboardInterrupt),
     ):
         yield
