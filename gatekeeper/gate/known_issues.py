@@ -165,8 +165,9 @@ def _keep_backslash(escape: re.Match[str]) -> str:
 
 
 def _entries(key: str, value: object) -> tuple[str, ...]:
-    entries = value if isinstance(value, list) else [] if value is None else [value]
-    if not all(isinstance(entry, str) for entry in entries):
+    given = value if isinstance(value, list) else [] if value is None else [value]
+    entries = [entry for entry in given if isinstance(entry, str)]
+    if len(entries) < len(given):
         raise _BadBlock(f"Its {key} must be text or a list of texts. Put it in quotes.")
     if len(entries) > MAX_ENTRIES or any(len(entry) > MAX_ENTRY for entry in entries):
         raise _BadBlock(
@@ -200,7 +201,7 @@ def suggest_message(finding: Finding) -> str:
 def issue_body(message: str | None, pattern: str | None, finding: Finding, link: str) -> str:
     """The Markdown of a new known issue. `link` leads to the job in which it was seen."""
     fields = {"ErrorMessage": message or "", "ErrorPattern": pattern or ""}
-    block = json.dumps(fields, indent=2, ensure_ascii=False)
+    block = _ESCAPE.sub(_spell_out, json.dumps(fields, indent=2, ensure_ascii=False))
     sections = ["## Error message", _code("json", block), "## First seen"]
     if link.startswith(("https://", "http://")):
         sections.append(f"<{quote(link, safe='%/:?#&=+~@,;')}>")
@@ -211,3 +212,8 @@ def issue_body(message: str | None, pattern: str | None, finding: Finding, link:
 def _code(language: str, text: str) -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{text}\n{fence}"
+
+
+def _spell_out(escape: re.Match[str]) -> str:
+    r"""JSON's `\b` and `\f` would be read back as parts of a pattern."""
+    return {"b": r"\u0008", "f": r"\u000c"}.get(escape[1], escape[0])

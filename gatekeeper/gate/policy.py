@@ -16,7 +16,7 @@ _USUAL_RELEASE_BRANCH = re.compile(
     r"""
     (?:releases?|rel|stable|maintenance|maint|support|lts|branch)[-/_]v?\d+(?:[._]\d+)*(?:\.x)*
         (?:[-.]?(?:rc|alpha|beta|preview|lts|staging|stable)\.?\d*)?
-    | v?\d+(?:[-._]\d+)*(?:[-.]x)*[-/_](?:release|stable|maintenance|maint|lts|branch)
+    | v?\d+(?:[-._]\d+)*(?:[-.]x)*[-/_](?:release|stable|maintenance|maint|lts|branch|fixes|patches)
     | [vr]?\d+(?:\.(?:\d+|x)){1,3}
     """,
     re.VERBOSE | re.IGNORECASE | re.ASCII,

@@ -53,6 +53,10 @@ def _readable_settings(lines: list[str]) -> Iterator[tuple[str, object]]:
             if statement := _try_load(lines[start:end]):
                 yield key[1].lower(), statement.get(key[1])
                 break
+        else:
+            # A missing quote or bracket in this very line must not ungate its branches.
+            if key[1].lower() == "branches":
+                yield "branches", re.findall(r"[\w*./-]+", line[key.end() :].partition("#")[0])
 
 
 def _decode(content: bytes) -> str:

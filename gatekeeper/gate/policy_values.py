@@ -167,8 +167,9 @@ def _rule_pattern(value: object, path: KeyPath) -> str:
         ordinary = ordinary_lines_matched(compile_pattern(pattern).search)
     except BadPattern as error:
         raise BadValue(path, f"{error}") from None
-    if ordinary:
-        raise BadValue(path, f"matches ordinary lines, such as {shown(ordinary[0])}. Narrow it.")
+    # A project may well count one such line, a warning for instance, as a failure.
+    if len(ordinary) > 2:
+        raise BadValue(path, f"matches ordinary lines, such as {shown(ordinary[-1])}. Narrow it.")
     return pattern
 
 

@@ -36,7 +36,7 @@ def compile_pattern(pattern: str, *, ignore_case: bool = False) -> Pattern:
     options = re2.Options()
     options.log_errors = False
     options.case_sensitive = not ignore_case
-    options.max_mem = 2 << 20
+    options.max_mem = 4 << 20
     try:
         compiled: Pattern = re2.compile(pattern, options)
     except (re2.error, UnicodeError) as error:

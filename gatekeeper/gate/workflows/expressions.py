@@ -8,6 +8,7 @@ from enum import Enum
 MAX_LENGTH = 21_000
 _MAX_DEPTH = 50
 _TOKEN = re.compile(r"'(?:[^']|'')*'|&&|\|\||[=!<>]=|[\w*.-]+|\S")
+_FIXED_INDEX = re.compile(r"(?<=\w)\[(?:(\d+)|'([\w-]+)')\]")
 _LITERALS = {"true": True, "false": False, "null": None, "0": False, "1": True}
 _TEXT_TESTS: dict[str, Callable[[str, str], bool]] = {
     "contains": str.__contains__,
@@ -50,7 +51,7 @@ def holds(condition: str, context: Context) -> bool | None:
 def evaluate(expression: str, context: Context) -> Value:
     if len(expression) > MAX_LENGTH:
         return Unknown.ANY
-    evaluator = _Evaluator(expression, context)
+    evaluator = _Evaluator(_FIXED_INDEX.sub(r".\1\2", expression), context)
     try:
         value = evaluator.either()
     except SyntaxError:

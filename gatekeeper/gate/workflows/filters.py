@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import groupby
 
-from gatekeeper.gate.user_patterns import BadPattern, Pattern, compile_pattern
+from gatekeeper.gate.user_patterns import Pattern, compile_pattern
 
 _TOKEN = re.compile(r"\\.|\*\*+/?|\[[A-Za-z0-9_.-]+\]|.", re.DOTALL)
 
@@ -16,6 +17,11 @@ class Filter:
 
     only: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        """Raises BadPattern now, so that matching never does."""
+        _compile(self.only)
+        _compile(self.ignore)
 
     def __bool__(self) -> bool:
         return bool(self.only or self.ignore)
@@ -36,15 +42,20 @@ def _selects(patterns: tuple[str, ...], name: str) -> bool:
     """The last pattern that matches decides."""
     # RE2 takes only valid UTF-8, and git's paths need not be.
     name = name.encode(errors="replace").decode()
-    for pattern in reversed(patterns):
-        compiled = _compile(pattern.removeprefix("!"))
-        if compiled and compiled.search(name):
-            return not pattern.startswith("!")
-    return False
+    return next((selects for selects, run in _compile(patterns) if run.search(name)), False)
 
 
-@lru_cache(maxsize=4096)
-def _compile(pattern: str) -> Pattern | None:
+@lru_cache(maxsize=1024)
+def _compile(patterns: tuple[str, ...]) -> list[tuple[bool, Pattern]]:
+    """One expression for each run of patterns that select, or that deselect; the last run first."""
+    runs = []
+    for selects, run in groupby(reversed(patterns), lambda pattern: not pattern.startswith("!")):
+        either = "|".join(_expression(pattern.removeprefix("!")) for pattern in run)
+        runs.append((selects, compile_pattern(f"(?s)^(?:{either})$")))
+    return runs
+
+
+def _expression(pattern: str) -> str:
     parts: list[str] = []
     repeatable = False
     for token in _TOKEN.findall(pattern):
@@ -54,10 +65,7 @@ def _compile(pattern: str) -> Pattern | None:
         elif repeatable:
             parts.append(token)
         repeatable = not quantifier and not token.startswith("*")
-    try:
-        return compile_pattern(f"(?s)^{''.join(parts)}$")
-    except BadPattern:
-        return None
+    return "".join(parts)
 
 
 def _translate(token: str) -> str:

@@ -6,16 +6,15 @@ from collections.abc import Iterator
 
 from gatekeeper.gate.workflows.document import mapping, sequence
 
-# GitHub runs at most 256 jobs of a matrix; the product may be larger before `exclude`.
-_MAX_PRODUCT = 4096
-_MAX_COMPARISONS = 200_000
-
 # Values by dotted key, such as `config.os`.
 Entry = dict[str, str]
 
 
-def expand(matrix: object) -> tuple[Entry, ...] | None:
-    """None where the entries are computed by the run. A job with no matrix has one, empty."""
+def expand(matrix: object, budget: int) -> tuple[Entry, ...] | None:
+    """A job with no matrix has one entry, which is empty.
+
+    None where the run computes the entries, or they take over `budget` values to work out.
+    """
     if matrix is None:
         return ({},)
     axes = {key: sequence(values) for key, values in mapping(matrix).items()}
@@ -23,11 +22,10 @@ def expand(matrix: object) -> tuple[Entry, ...] | None:
         return None
     include = [dict(_flatten(entry)) for entry in axes.pop("include", [])]
     exclude = [dict(_flatten(entry)) for entry in axes.pop("exclude", [])]
-    size = math.prod(map(len, axes.values()))
-    if size > _MAX_PRODUCT or size * (len(include) + len(exclude)) > _MAX_COMPARISONS:
-        return None
     choices = [[list(_flatten(value, key)) for value in values] for key, values in axes.items()]
-    if size * sum(max(map(len, axis), default=0) for axis in choices) > _MAX_COMPARISONS:
+    width = sum(max(map(len, axis), default=0) for axis in choices)
+    width += len(choices) + sum(len(entry) + 1 for entry in (*include, *exclude))
+    if math.prod(map(len, choices)) * width > budget:
         return None
     product = (dict(itertools.chain(*chosen)) for chosen in itertools.product(*choices))
     entries = [

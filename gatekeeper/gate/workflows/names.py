@@ -8,7 +8,6 @@ from gatekeeper.gate.workflows.expressions import Unknown, Value, evaluate, spli
 from gatekeeper.gate.workflows.matrix import Entry
 
 _CUT = "..."
-_MAX_RENDERED = 200_000
 
 
 class Fit(IntEnum):
@@ -71,7 +70,7 @@ class JobNames:
         return Fit.NONE
 
 
-def render_names(template: str, entries: tuple[Entry, ...] | None) -> frozenset[str]:
-    if not entries or "${{" not in template or len(entries) * len(template) > _MAX_RENDERED:
+def render_names(template: str, entries: tuple[Entry, ...] | None, budget: int) -> frozenset[str]:
+    if not entries or "${{" not in template or len(entries) * len(template) > budget:
         entries = ({},)
     return frozenset(name_pattern(template, entry) for entry in entries)

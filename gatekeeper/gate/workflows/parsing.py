@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from gatekeeper.gate.user_patterns import BadPattern
 from gatekeeper.gate.workflows import conditions, purpose
 from gatekeeper.gate.workflows.document import Unreadable, load, mapping, sequence, text, texts
 from gatekeeper.gate.workflows.expressions import holds
@@ -12,6 +13,10 @@ from gatekeeper.gate.workflows.names import JobNames, render_names
 from gatekeeper.gate.workflows.steps import WorkflowStep
 
 MAX_JOBS = 1000
+MAX_STEPS = 10_000
+MAX_PATTERNS = 1000
+# Shared out among a file's jobs, since a few lines of matrix can multiply to millions of values.
+_MATRIX_BUDGET = 2_000_000
 
 
 def parse_workflow(path: str, content: bytes) -> Workflow:
@@ -29,33 +34,43 @@ def _workflow(path: str, document: Mapping[str, object]) -> Workflow:
         raise Unreadable(f"it has no `{'jobs' if events else 'on'}`")
     if len(jobs) > MAX_JOBS:
         raise Unreadable(f"it has over {MAX_JOBS} jobs")
+    if sum(len(sequence(mapping(job).get("steps"))) for job in jobs.values()) > MAX_STEPS:
+        raise Unreadable(f"it has over {MAX_STEPS} steps")
+    budget = _MATRIX_BUDGET // max(len(jobs), 10)
     name = text(document.get("name"))
     title = name or path.rpartition("/")[2]
     return Workflow(
         path,
         name or path,
-        tuple(_job(title, job_id, mapping(job)) for job_id, job in jobs.items()),
+        tuple(_job(title, job_id, mapping(job), budget) for job_id, job in jobs.items()),
         {event: _trigger(mapping(settings)) for event, settings in events.items()},
     )
 
 
 def _trigger(settings: Mapping[str, object]) -> Trigger:
-    branches, paths, tags = (
-        Filter(texts(settings.get(key)), texts(settings.get(f"{key}-ignore")))
-        for key in ("branches", "paths", "tags")
-    )
+    branches, paths, tags = (_filter(settings, key) for key in ("branches", "paths", "tags"))
     types = frozenset(texts(settings.get("types")))
     return Trigger(types, branches, paths, tags_only=bool(tags) and not branches)
 
 
-def _job(workflow_name: str, job_id: str, job: Mapping[str, object]) -> WorkflowJob:
+def _filter(settings: Mapping[str, object], key: str) -> Filter:
+    only, ignore = texts(settings.get(key)), texts(settings.get(f"{key}-ignore"))
+    if len(only) + len(ignore) > MAX_PATTERNS:
+        raise Unreadable(f"its `{key}` filter has over {MAX_PATTERNS} patterns")
+    try:
+        return Filter(only, ignore)
+    except BadPattern:
+        raise Unreadable(f"its `{key}` filter has an invalid pattern") from None
+
+
+def _job(workflow_name: str, job_id: str, job: Mapping[str, object], budget: int) -> WorkflowJob:
     name = text(job.get("name")) or job_id
     needs = texts(job.get("needs"))
     condition = text(job.get("if"))
     calls = text(job.get("uses"))
     steps = tuple(_step(mapping(step)) for step in sequence(job.get("steps")))
     strategy = job.get("strategy")
-    matrix = expand(strategy if text(strategy) else mapping(strategy).get("matrix"))
+    matrix = expand(strategy if text(strategy) else mapping(strategy).get("matrix"), budget)
     on_failure = conditions.only_on_failure(condition)
     is_summary = bool(needs) and purpose.only_summarises(steps, _summary_text(job))
     waits = purpose.waits_for_gatekeeper(steps)
@@ -65,13 +80,14 @@ def _job(workflow_name: str, job_id: str, job: Mapping[str, object]) -> Workflow
         works = purpose.tests_code(workflow_name, f"{job_id} {name}", steps)
     return WorkflowJob(
         id=job_id,
-        names=JobNames(name, render_names(name, matrix), matrix != ({},), bool(calls)),
+        names=JobNames(name, render_names(name, matrix, budget), matrix != ({},), bool(calls)),
         needs=needs,
         condition=condition,
         steps=steps,
         calls=calls,
         matrix=matrix,
-        runs_after_failure=conditions.runs_after_failure(condition),
+        # The jobs of a called workflow have conditions of their own.
+        runs_after_failure=not calls and conditions.runs_after_failure(condition),
         only_on_failure=on_failure,
         tolerance=_tolerance(job),
         is_summary=is_summary,

@@ -21,7 +21,9 @@ _SUMMARY_COMMANDS = frozenset(
     {"echo", "printf", "exit", "true", "false", "test", "[", "for", "set", "jq", "grep", ":"}
 )
 _NEEDED_RESULT = re.compile(r"needs(\.[\w*-]+|\['[\w-]+'\])\.result|tojson\(\s*needs\s*\)")
-_OTHER_INPUT = re.compile(r"\.outputs\b|\bgithub\.(event\.|head_ref|actor)|\b(secrets|vars)\.")
+_OTHER_INPUT = re.compile(
+    r"\.outputs\b|\bgithub\.(event\.|head_ref|actor)|\b(secrets|vars)\.|(test|\[|!) -[defrswx] "
+)
 
 # Actions that wait for every check, each with the inputs that narrow it to some.
 _WAITERS = {
@@ -43,7 +45,7 @@ def tests_code(workflow_name: str, job_name: str, steps: Sequence[WorkflowStep])
     if any(step.action in _SCANNERS for step in steps):
         return False
     both_names = words(f"{workflow_name} {job_name}")
-    if _SITE.search(both_names) and _SHIPPING.search(both_names):
+    if _SITE.search(both_names) and _SHIPPING.search(both_names) and "lint" not in both_names:
         return False
     if any(step.surely_builds for step in working):
         return True

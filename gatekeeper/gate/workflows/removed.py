@@ -125,6 +125,7 @@ def _enforced_tests(job: WorkflowJob, context: Context) -> int:
     return sum(
         step.surely_tests
         and not step.may_tolerate_failure
+        and not step.script.endswith(("|| true", "|| :", "|| exit 0"))
         and holds(step.condition, context) is not False
         for step in job.steps
     )

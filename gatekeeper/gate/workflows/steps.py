@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from gatekeeper.gate.workflows.conditions import only_on_failure
 from gatekeeper.gate.workflows.shell import commands
@@ -19,19 +20,20 @@ _RUNNERS_OWN = re.compile(
     r"|post (?!(build|install|deploy|merge|submit|commit|release)\w* (\w+ )?(test|check))"
 )
 _HOUSEKEEPING = re.compile(
-    r"(run )?(upload|publish|archiv|stor(e|ing)|sav(e|ing)|cach(e|ing)|notify|send|report|comment"
-    r"|clean|tear ?down|remove|delete|prune|stop|shut ?down|kill|log ?out|print|show|display|dump"
-    r"|collect|gather|summari[sz]e|annotate|codecov|coveralls|chown)"
+    r"(run )?(upload|publish|archiv|stor|sav|cach|notify|send|report|comment|clean(up)?|tear ?down"
+    r"|remov|delet|prun|stop|shut ?down|kill|log ?out|print|show|display|dump|collect|gather"
+    r"|summari[sz]|annotat|codecov|coveralls|chown)(e|ing)?\b"
     r"|(\w+ ){0,2}(coverage|test|junit) (reports?|results?|summary|upload)$"
     r"|(combine|merge|convert|process) (\w+ )?coverage"
     r"|\w+ (clean ?up|notification|stats|statistics)$"
 )
-# As in "Clean and build", "Clean build", "Upload tests" or "Cache test".
+# As in "Clean and build", "Clean build" or "Cache tests (slow)", but not "Upload test results".
 _ALSO_WORKS = re.compile(
     r"(\b(and|then)|[&+,]) (re ?)?(run|build|compile|test|check|verify|validate|lint)"
-    r"|^(?!(upload|publish|archive|store|save|report) \w+ (results?|reports?|logs?)\b).*"
-    r"\b(tests?|testing|suite|checks?|(re)?build)$"
-    r"|^(run|execute) (\w+ )*tests?\b"
+    r"(?! (results?|reports?|logs?)\b)"
+    r"|^(?!.*\b(results?|reports?|logs?|artifacts?|coverage|summary|output|files|data)\b)"
+    r".*\b(tests?|testing|suite|checks?|(re)?build)\b"
+    r"|^(run|execute) (\w+ )*tests?\b|\btests$"
 )
 _QUIET_ACTION = re.compile(
     r"^actions/(?!github-script)|^github/codeql-action|^ossf/|^step-security/|^codecov/"
@@ -69,7 +71,7 @@ def step_runs_tests(name: str) -> bool:
     return not _HOUSEKEEPING.match(said) or bool(_ALSO_WORKS.search(said))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class WorkflowStep:
     name: str
     # In lower case, without its version.
@@ -79,23 +81,23 @@ class WorkflowStep:
     inputs: Mapping[str, str]
     may_tolerate_failure: bool
 
-    @property
+    @cached_property
     def _work(self) -> str:
         """The script without the lines that only mention a tool."""
         lines = (line[:500] for line in self.script.replace("\\\n", " ").split("\n"))
         return _INSTALL_LINE.sub("", "\n".join(lines))
 
-    @property
+    @cached_property
     def surely_tests(self) -> bool:
         if _TEST_COMMAND.search(self._work):
             return True
         return bool(re.search(r"\btests?\b", words(self.name))) and self.runs_tests
 
-    @property
+    @cached_property
     def surely_builds(self) -> bool:
         return bool(_BUILD_COMMAND.search(self._work))
 
-    @property
+    @cached_property
     def runs_tests(self) -> bool:
         if only_on_failure(self.condition):
             return False
