@@ -47,6 +47,8 @@ class Reading:
     failed_step: str | None = None
     # Why the log was not read whole, if it wasn't. A partial reading never excuses.
     partial: str | None = None
+    # Read from test reports alone, not from a log.
+    from_report: bool = False
 
     @property
     def causes(self) -> tuple[Finding, ...]:

@@ -1,0 +1,27 @@
+"""`gatekeeper explain`: what failed in CI logs and test reports."""
+
+import click
+
+
+@click.command()
+@click.argument("logs", nargs=-1, required=True, metavar="LOG...")
+@click.option("--against", metavar="LOG", help="Say which failures are not in this log.")
+@click.option("--all", "show_all", is_flag=True, help="Show every finding, with its excerpt.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object per log.")
+def command(logs: tuple[str, ...], against: str | None, show_all: bool, as_json: bool) -> None:
+    """Say what failed in CI logs or JUnit reports, the root cause first.
+
+    LOG is a text, .gz, .zip or JUnit XML file, or - for standard input.
+    """
+    from gatekeeper.cli import explanation
+    from gatekeeper.logs.files import read_file
+
+    if [*logs, against].count("-") > 1:
+        raise click.UsageError("Standard input can be read only once.")
+    known = None if against is None else (against, read_file(against))
+    for path in logs:
+        reading = read_file(path)
+        if as_json:
+            click.echo(explanation.as_json(path, reading, known))
+        else:
+            click.echo(explanation.for_person(path, reading, known, show_all=show_all))

@@ -1,0 +1,48 @@
+"""One reading of a job, out of those of its steps' logs and its test reports."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from gatekeeper.gate.findings import Finding, Progress, Reading
+from gatekeeper.logs.names import pair_names
+
+
+def combine(*readings: Reading) -> Reading:
+    """Logs keep their order and their fingerprints; reports add what the logs do not say."""
+    logs = [reading for reading in readings if not reading.from_report]
+    reports = [reading for reading in readings if reading.from_report]
+    findings = _with_reports(_distinct(logs), _distinct(reports))
+    return Reading(
+        findings=tuple(sorted(findings, key=lambda finding: finding.consequence)),
+        progress=worst_progress(reading.progress for reading in readings),
+        failed_step=next((r.failed_step for r in readings if r.failed_step), None),
+        partial=next((reading.partial for reading in readings if reading.partial), None),
+        from_report=bool(reports) and not logs,
+    )
+
+
+def worst_progress(parts: Iterable[Progress]) -> Progress:
+    seen = set(parts)
+    order = (Progress.STOPPED_EARLY, Progress.FINISHED)
+    return next((progress for progress in order if progress in seen), Progress.NO_TESTS_SEEN)
+
+
+def _distinct(readings: list[Reading]) -> list[Finding]:
+    first: dict[tuple[str, bool], Finding] = {}
+    for reading in readings:
+        for finding in reading.findings:
+            first.setdefault((finding.fingerprint, finding.consequence), finding)
+    return list(first.values())
+
+
+def _with_reports(logged: list[Finding], reported: list[Finding]) -> list[Finding]:
+    places = [at for at, finding in enumerate(logged) if finding.test and not finding.consequence]
+    pairs = pair_names(
+        [finding.test or "" for finding in reported], [logged[at].test or "" for at in places]
+    )
+    for index, partner in pairs.items():
+        at = places[partner]
+        # A log that only names the test can't tell one of its errors from another.
+        if logged[at].source == logged[at].test:
+            logged[at] = replace(reported[index], line=logged[at].line)
+    return logged + [finding for index, finding in enumerate(reported) if index not in pairs]

@@ -1,0 +1,174 @@
+"""Cuts a log into its steps, by the marks that CI services leave, and tells which ones failed."""
+
+import re
+from collections.abc import Sized
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cache
+from typing import NamedTuple
+
+from gatekeeper.logs import limits
+from gatekeeper.logs.message import as_text
+from gatekeeper.logs.search import Keywords
+from gatekeeper.logs.window import Window, clean
+
+ECHO_BYTES = 128 * 1024
+_MARKS = (
+    r"##\[group\]Run ", r"##\[error\]", r"##\[section\]Starting: ", "Post job cleanup",
+    "Cleaning up orphan processes", "travis_time:", '" exited with ', '" failed and exited with ',
+    r"Done\. Your build exited", "No output has been received", "The job exceeded the max",
+    r"\[Pipeline\] \{ \(", "Finished: SUCCESS", "~~~ [A-Z]", "#!/bin/",
+)  # fmt: skip
+_ENDS_A_SCRIPT = re.compile(
+    rb"Process completed with exit code|The (?:operation was|action .*has timed|runner has|job )"
+    rb"|An error occurred trying to start"
+)
+_ACTION = re.compile(rb"[\w.-]+/\S+@\S+$|/?\.\.?/\S*$|docker://")
+_TIMER = re.compile(rb"travis_time:(start|end):(\w+)")
+_EXIT = re.compile(rb'.*" (?:failed and )?exited with (\d+)')
+_HEADING = re.compile(rb"\[Pipeline\] \{ \((.*)\)$|~~~ (.*)")
+
+
+class Outcome(IntEnum):
+    FAILED = 0
+    # It printed an error, which the service may not have held against it.
+    SUSPECT = 1
+    UNKNOWN = 2
+    PASSED = 3
+
+
+@dataclass(eq=False)
+class Step:
+    name: str | None = None
+    script: str = ""
+    outcome: Outcome = Outcome.UNKNOWN
+    # Jenkins' stages and Buildkite's phases, by line. Their logs don't say which of them failed.
+    headings: list[tuple[int, str]] = field(default_factory=list)
+
+
+class Span(NamedTuple):
+    """Some of a step's output, without the script that the service echoes."""
+
+    step: Step
+    start: int
+    end: int
+
+
+@cache
+def _marks() -> Keywords:
+    return Keywords(_MARKS)
+
+
+class Framing:
+    def __init__(self) -> None:
+        self.steps = [Step()]
+        self._service: str | None = None
+        self._timer: bytes | None = None
+        self._spans: list[Span] = []
+        self._from = 0  # in the log, where the present step's unread output begins
+
+    def spans(self, window: Window) -> list[Span]:
+        self._spans = []
+        starts, raws = window.lines_at(_marks().ends(window.data), 0)
+        for at, raw, line in zip(starts, raws, clean(raws), strict=True):
+            if self._from - window.origin <= at < window.end:
+                self._take_mark(window, at, raw, line)
+        self._cut(window, window.end)
+        return self._spans
+
+    def _take_mark(self, window: Window, at: int, raw: bytes, line: bytes) -> None:
+        if self._service != "travis" and (b"##[" in raw or self._service == "actions"):
+            self._service = "actions"
+            self._actions(window, at, raw, line)
+        elif self._service == "travis" or line.startswith((b"travis_time:", b'The command "')):
+            self._service = "travis"
+            self._travis(window, at, raw, line)
+        elif heading := _HEADING.match(line):
+            self._count(self.steps[-1].headings)
+            self.steps[-1].headings.append(
+                (window.line_number(at), as_text(heading[1] or heading[2] or b""))
+            )
+        elif line == b"Finished: SUCCESS" and len(window.data) - at < 200:
+            self._pass()
+        elif line.startswith(b"#!/bin/") and window.origin + at <= 3:
+            self.steps[-1].script = "\n".join(
+                as_text(text) for _, text in window.after(at, min(window.end, 300))
+            )
+
+    def _actions(self, window: Window, at: int, raw: bytes, line: bytes) -> None:
+        """GitHub Actions, and Azure Pipelines, from which it descends."""
+        step = self.steps[-1]
+        if line.startswith(b"##[group]Run "):
+            self._open_actions_step(window, at, line[13:])
+        elif line.startswith(b"##[section]Starting: "):
+            self._open_azure_step(window, at, line[21:])
+        elif line == b"Post job cleanup.":
+            self._open(window, at, Step("Post job cleanup"))
+        elif line == b"Cleaning up orphan processes":
+            self._open(window, at, Step("Complete job", outcome=Outcome.PASSED))
+        elif b"##[error]" in raw:
+            # Problem matchers mark errors in scripts that go on to pass.
+            fatal = not step.script or _ENDS_A_SCRIPT.match(line)
+            step.outcome = min(step.outcome, Outcome.FAILED if fatal else Outcome.SUSPECT)
+
+    def _open_actions_step(self, window: Window, at: int, name: bytes) -> None:
+        end = window.data.find(b"##[endgroup]", at, at + ECHO_BYTES)
+        echo = [line for _, line in window.after(at, end, ECHO_BYTES)][1:]
+        shell = next((n for n, line in enumerate(echo) if line.startswith(b"shell: ")), None)
+        if shell is None and _ACTION.match(name):
+            script = b""
+        elif shell is not None or (echo and echo[0].strip() == name.strip()):
+            script = b"\n".join(echo[:shell]) or name
+        else:
+            return  # a group that a script opened, and happened to call "Run ..."
+        step = Step(f"Run {as_text(name)}", script.decode(errors="replace"))
+        self._open(window, at, step, max(at, end))
+
+    def _open_azure_step(self, window: Window, at: int, name: bytes) -> None:
+        end = window.data.find(b"= Starting Command Output =", at, at + ECHO_BYTES)
+        if end < 0 or window.data.find(b"##[section]Finishing", at, end) >= 0:
+            end = at
+        self._open(window, at, Step(as_text(name)), end)
+
+    def _travis(self, window: Window, at: int, raw: bytes, line: bytes) -> None:
+        step = self.steps[-1]
+        if timer := _TIMER.search(line):
+            if timer[1] == b"end" and timer[2] == self._timer:
+                self._timer = None
+            elif timer[1] == b"start" and self._timer is None:
+                self._open_travis_step(window, at + len(raw), timer[2])
+        elif ended := _EXIT.match(line):
+            if ended[1] != b"0":
+                step.outcome = Outcome.FAILED
+            self._timer = None
+            self._open(window, at + len(raw), Step())
+        elif line.startswith((b"No output has been received", b"The job exceeded the max")):
+            step.outcome = Outcome.FAILED
+        elif line.startswith(b"Done. Your build exited with 0"):
+            self._pass()
+
+    def _open_travis_step(self, window: Window, at: int, timer: bytes) -> None:
+        _, first = next(window.after(at, len(window.data), 80), (0, b""))
+        if first.startswith(b"$ "):
+            self._timer = timer
+            self._open(window, at, Step(as_text(first[2:]), as_text(first[2:])))
+
+    def _open(self, window: Window, at: int, step: Step, output: int = 0) -> None:
+        self._count(self.steps)
+        self._cut(window, at)
+        self._pass()
+        self.steps.append(step)
+        self._from = window.origin + max(at, output)
+
+    def _pass(self) -> None:
+        if self.steps[-1].outcome is Outcome.UNKNOWN:
+            self.steps[-1].outcome = Outcome.PASSED
+
+    def _cut(self, window: Window, at: int) -> None:
+        if (start := self._from - window.origin) < at:
+            self._spans.append(Span(self.steps[-1], start, at))
+            self._from = window.origin + at
+
+    def _count(self, steps: Sized) -> None:
+        if len(steps) >= limits.STEPS:
+            raise limits.LimitReached(f"it has over {limits.STEPS} steps")

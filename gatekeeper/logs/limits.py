@@ -1,0 +1,20 @@
+"""Where reading stops. Past any of these the reading is partial, and so excuses nothing."""
+
+MIB = 1024 * 1024
+
+LOG_BYTES = 2048 * MIB
+LINE_BYTES = 4 * MIB
+STEPS = 10_000
+FINDINGS = 2000
+NOTES = 20_000
+FAILURE_LINES = 100_000
+REPORT_BYTES = 256 * MIB
+REPORT_DEPTH = 100
+ARCHIVE_BYTES = 512 * MIB
+ARCHIVE_FILES = 20_000
+RULE_LENGTH = 2000
+RULE_SECONDS = 5.0
+
+
+class LimitReached(Exception):
+    """Its message says why the rest was not read."""

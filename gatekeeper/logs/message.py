@@ -1,0 +1,68 @@
+"""Picks an error's message, and its file and line, out of the lines that report it."""
+
+import re
+from collections.abc import Iterable
+
+from gatekeeper.logs.fingerprint import digest, without_numbers
+from gatekeeper.logs.redact import redact
+
+LINE_LENGTH = 1000
+MESSAGE_LINES = 12
+
+_FRAME_PATTERN = (
+    r"\s*(?:at \S.*(?:[:(]\d+|\)$|line \d+|\]$)|at <anonymous>|\.\.\. ?\d+ (?:more|common)"
+    r"|#\d+ +(?:0x|/)|# \S+:\d+|from \S+:\d+|\S+:\d+:in [`']|\S+@\S+:\d+|❯ .*:\d+"
+    r"|note: run with|\S+\.\w+:\d+$|\d+: +(?:0x|<|\w+::)|[Ss]tack ?(?:back)?[Tt]race:|--- End of)"
+)
+_FRAME = re.compile(_FRAME_PATTERN)
+# Stack frames and quoted source change with edits that leave the failure as it was.
+_SCENERY = re.compile(
+    _FRAME_PATTERN
+    + r"|\s*(?:File \".*\", line \d+,|Traceback \(most|(?:> *)?\d* *\|(?: |$)|[\^~ ]+$"
+    r"|[-=_*]{5,}$|(?:_ ){5}|⎯|Error Message:$)"
+)
+_PLACE = re.compile(
+    r"(?:^|[\s(\"'\[])((?:[A-Za-z]:)?[\w@./\\+-]{1,300}\.[A-Za-z]\w{0,6})"
+    r"(?::(?:line )?|\", line |\()(\d{1,9})\b"
+)
+_LIBRARY = re.compile(r"site-packages|node_modules|/lib/python|/rustc/|/gems/|internal/|Assert")
+
+
+def as_text(line: bytes) -> str:
+    """A line's text. The rest of a long line is kept as a digest, so that it still counts."""
+    if len(line) <= LINE_LENGTH:
+        return line.decode(errors="replace")
+    head = redact(line[: 4 * LINE_LENGTH].decode(errors="replace"))[:LINE_LENGTH]
+    rest = line[LINE_LENGTH:].translate(None, b"0123456789abcdef")
+    return f"{head}… {digest_word(rest)}"
+
+
+def is_frame(line: str) -> bool:
+    return _FRAME.match(line) is not None
+
+
+def gist(lines: Iterable[str]) -> list[str]:
+    """The lines that say what went wrong. Those past the first few count through a digest."""
+    kept, quoting = [], False
+    for line in lines:
+        # Python quotes the source under each frame.
+        if not (_SCENERY.match(line) or (quoting and line.startswith("    "))):
+            kept.append(line)
+        quoting = line.startswith('  File "') or (quoting and line.startswith("    "))
+    if len(kept) <= MESSAGE_LINES:
+        return kept
+    rest = without_numbers("\n".join(kept[MESSAGE_LINES:]))
+    return [*kept[:MESSAGE_LINES], f"… {digest_word(rest.encode(errors='replace'))}"]
+
+
+def place(lines: Iterable[str]) -> tuple[str | None, int | None]:
+    """The first file and line that is not a library's."""
+    for line in lines:
+        if (found := _PLACE.search(line)) and not _LIBRARY.search(line):
+            return found[1], int(found[2])
+    return None, None
+
+
+def digest_word(data: bytes) -> str:
+    """A digest that does not look like an id, which fingerprints would leave out."""
+    return digest(data).translate(str.maketrans("0123456789", "ghijklmnop"))

@@ -1,0 +1,42 @@
+"""One test has many spellings: `tests/a.py::Suite::test_b`, `tests.a.Suite.test_b`, `test_b`."""
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Sequence
+
+_WORD = re.compile(r"\w+")
+_EXTENSION = re.compile(r"\.py(?=::)|\(\)$")
+LONGEST = 60
+
+
+def pair_names(left: Sequence[str], right: Sequence[str]) -> dict[int, int]:
+    """Pairs names where one ends with the other's words. Each is used once, equal ones first."""
+    pairs: dict[int, int] = {}
+    whole: defaultdict[tuple[str, ...], deque[int]] = defaultdict(deque)
+    endings: defaultdict[tuple[str, ...], deque[int]] = defaultdict(deque)
+    equal: defaultdict[str, deque[int]] = defaultdict(deque)
+    for index, name in enumerate(right):
+        words = _words(name)
+        equal[name].append(index)
+        whole[words].append(index)
+        for cut in range(1, len(words)):
+            endings[words[cut:]].append(index)
+    for index, name in enumerate(left):
+        if equal.get(name):
+            pairs[index] = equal[name].popleft()
+    taken = set(pairs.values())
+    for index, name in enumerate(left):
+        if index not in pairs and (words := _words(name)):
+            shorter = (whole.get(words[cut:]) for cut in range(1, len(words)))
+            for queue in filter(None, (whole.get(words), endings.get(words), *shorter)):
+                while queue and queue[0] in taken:
+                    queue.popleft()
+                if queue:
+                    pairs[index] = queue[0]
+                    taken.add(queue[0])
+                    break
+    return pairs
+
+
+def _words(name: str) -> tuple[str, ...]:
+    return tuple(_WORD.findall(_EXTENSION.sub("", name))[-LONGEST:])

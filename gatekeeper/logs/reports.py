@@ -1,0 +1,61 @@
+"""Failed tests as a report gives them: a name and the text of an error."""
+
+import re
+from collections.abc import Iterable
+
+from gatekeeper.gate.findings import Finding, Kind, Progress, Reading
+from gatekeeper.logs import limits
+from gatekeeper.logs.fingerprint import make_finding
+from gatekeeper.logs.message import as_text, gist, place
+from gatekeeper.logs.window import clean
+
+ERROR_LENGTH = 64 * 1024
+_PYTEST_ERROR = re.compile(r"E {3}")
+
+
+def read_test_failures(failures: Iterable[tuple[str, str]]) -> Reading:
+    """A list of failures does not say whether the other tests ran, so neither does the reading."""
+    report = Report()
+    try:
+        for name, error in failures:
+            report.add(name, error)
+    except limits.LimitReached as limit:
+        return report.reading(str(limit))
+    return report.reading()
+
+
+class Report:
+    def __init__(self) -> None:
+        self.progress = Progress.NO_TESTS_SEEN
+        self.failures = 0
+        self._findings: dict[str, Finding] = {}
+
+    def add(self, name: str, error: str, line: int = 0, path: str | None = None) -> None:
+        self.failures += 1
+        raw = error[:ERROR_LENGTH].encode(errors="replace").splitlines()
+        lines = [as_text(text) for text in clean(raw) if text]
+        marked = [text[1:].strip() for text in lines if _PYTEST_ERROR.match(text)]
+        message = gist(marked or lines)
+        found, path_line = place(lines)
+        name = as_text(" ".join(name.split()).encode(errors="replace")) or "(unnamed test)"
+        self.note(
+            make_finding(
+                line or self.failures,
+                Kind.TEST,
+                f"{name}: {message[0].strip()}" if message else name,
+                "\n".join(message) or name,
+                test=name,
+                excerpt="\n".join(marked or lines[:40]),
+                path=found or path,
+                path_line=path_line,
+            )
+        )
+
+    def note(self, finding: Finding) -> None:
+        self._findings.setdefault(finding.fingerprint, finding)
+        if len(self._findings) >= limits.FINDINGS or self.failures >= limits.FAILURE_LINES:
+            raise limits.LimitReached(f"it holds {limits.FINDINGS} failures or more")
+
+    def reading(self, partial: str | None = None) -> Reading:
+        findings = tuple(self._findings.values())
+        return Reading(findings, self.progress, partial=partial, from_report=True)

@@ -1,0 +1,116 @@
+"""Compilers, linkers, build tools and package managers."""
+
+from gatekeeper.logs.rules.rule import (
+    INDENTED,
+    PATH,
+    PLACE,
+    Body,
+    Signal,
+    build,
+    follows,
+    notice,
+)
+
+KEYWORDS = (
+    "undefined", "Undefined symbols", "multiple definition", r"\*\*\* ", "e: file:", "e: /", "No matching",
+    "build stopped", "E: ", "conflict", "no required module", r"\.go:[0-9]+:[0-9]",
+)  # fmt: skip
+
+RULES = (
+    build(
+        r"\s*(?:\[(?:ERROR|error)\] )?" + PLACE + r": (?:fatal |[Ff]atal )?[Ee]rror:",
+        "src/sum.cc:9:12: error: 'total' was not declared in this scope",
+        Body(most=6, within=r"\s", pick=r"\s+(?:symbol|location|required|found) *:"),
+    ),
+    build(
+        r"\s*(?:\d+>)?(?P<path>[^(]+\.\w+) ?\((?P<line>\d+)(?:,\d+)*\) ?: (?:fatal |catastrophic )?[Ee]rror\b",
+        'src/sum.cu(9): error: identifier "total" is undefined',
+    ),
+    build(
+        PLACE + r" - error TS\d+", "src/sum.ts:9:3 - error TS2322: Type 'string' is not 'number'."
+    ),
+    build(
+        r"\[(?:ERROR|error)\] " + PATH + r":\[?(?P<line>\d+)(?:[,:]\d+)?[\]:] ",
+        "[ERROR] /src/Sum.java:[9,12] cannot find symbol\n  symbol:   variable total",
+        Body(most=3, within=r"(?:\[ERROR\])?\s+(?:symbol|location|required|found|reason) *:"),
+    ),
+    build(
+        r"e: (?:file://)?" + PATH + r":? ?\(?(?P<line>\d+)",
+        "e: file:///src/Sum.kt:9:5 Unresolved reference: total",
+    ),
+    build(
+        r"(?:vet: )?(?P<path>[^\s:]+\.go):(?P<line>\d+):\d+: .*[^)]$",
+        "./sum.go:9:2: undefined: total",
+    ),
+    follows(
+        r"error: (?:could not compile|aborting due to|build failed)|error: Could not compile"
+        r"|collect2(?:\.exe)?: error: ld returned|.*error: linker command failed with exit code"
+        r"|\d+ (?:warnings? and \d+ )?errors?(?: generated| detected in|$)|FAILED: (?:\[code=\d+\] )?\S+(?: \S+\.\w+)*$"
+        r"|ninja: build stopped|-- Configuring incomplete|Build FAILED\.| +\d+ Error\(s\)|\*\* \w+ FAILED \*\*"
+        r"|(?:ERROR|FAILED): Build did NOT complete|Target \S+ failed to build"
+        r"|(?:For more information about|Some errors have detailed).*",
+        "collect2: error: ld returned 1 exit status",
+    ),
+    notice(
+        r"g?make(?:\[\d+\])?: .*(?:\(ignored\)|Waiting for unfinished)",
+        "make: [clean] Error 1 (ignored)",
+    ),
+    follows(
+        r"(?:g|mingw32-)?make(?:\.exe)?(?:\[\d+\])?: \*\*\* \[(?:.*: )?(?P<target>.*)\] Error \d",
+        "make: *** [Makefile:9: unit] Error 1",
+        Signal.HALTED,
+    ),
+    follows(r"\S+:\d+: recipe for target .* failed", "Makefile:9: recipe for target 'unit' failed"),
+    build(
+        r"\S+: \*\*\* .*Stop\.$|ninja: error: ", "make: *** No rule to make target 'sum.o'.  Stop."
+    ),
+    build(
+        r"error(?:\[E\d+\]: |: (?:cannot find|unused|expected|unresolved|mismatched|linking with))",
+        "error[E0425]: cannot find value `total` in this scope\n --> src/lib.rs:9:5",
+        Body(most=1, within=r" +--> "),
+    ),
+    build(
+        r".*(?:undefined reference to|multiple definition of|\bld(?:\.\w+)?: (?:error:|cannot find|library not found)"
+        r"|error LNK\d+)",
+        "main.c:(.text+0x1a): undefined reference to `sum'",
+    ),
+    build(
+        r"Undefined symbols for architecture",
+        'Undefined symbols for architecture arm64:\n  "_sum", referenced from:',
+        INDENTED,
+    ),
+    build(
+        r"CMake Error(?: at (?P<path>[^:]+):(?P<line>\d+))?",
+        "CMake Error at CMakeLists.txt:9 (find_package):\n  Could not find ZLIB",
+        INDENTED,
+    ),
+    build(
+        r"\s*(?:\S*/)?(?:nvcc|ptxas|nvlink|hipcc|cc1\w*|gcc|g\+\+|c\+\+|cc|clang\S*|configure|xcodebuild) ?"
+        r"(?:: (?:fatal )?error|(?:fatal|error) +):|.*\berror (?:MSB|CS|NU|NETSDK|TS|C|D|BC|FS)\d{4,5}\b"
+        r"|.*: internal compiler error",
+        "nvcc fatal   : Unsupported gpu architecture 'compute_20'",
+    ),
+    build(
+        r"ERROR: (?P<path>\S*(?:BUILD|WORKSPACE|\.bazel|\.bzl)):(?P<line>\d+):\d+: |\S*meson\.build:\d+:\d+: ERROR",
+        "ERROR: /src/BUILD:9:11: Compiling sum.cc failed: (Exit 1)",
+        weight=-1,
+    ),
+    build(
+        r"\[(?:ERROR|FATAL)\] +(?:Failed to execute goal|Non-resolvable|Plugin .* could not be resolved|The build could not)",
+        "[ERROR] Failed to execute goal on project app: Could not resolve dependencies",
+        weight=-1,
+    ),
+    build(
+        r"\s*ERROR: (?:Could not find a version|No matching distribution|Cannot install|ResolutionImpossible"
+        r"|Failed (?:building wheel|to build)|Package '.*' requires a different)"
+        r"|E: (?:Unable to locate package|Package .* has no install|Unable to correct problems)"
+        r"|npm (?:ERR!|error) (?:notarget No|ERESOLVE|404 +Not Found)| *ERR_PNPM_(?:OUTDATED|NO_MATCH)"
+        r"|error: failed to (?:select a version|run custom build)|Bundler could not find compatible",
+        "ERROR: No matching distribution found for lz4==99",
+        weight=-1,
+    ),
+    build(
+        r"ERROR in \S|Module not found: |\*\* \((?:Compile|Syntax)Error\)|(?:PHP )?Parse error: |✘ \[ERROR\]",
+        "ERROR in ./src/sum.js\nModule not found: Error: Can't resolve './total'",
+    ),
+)

@@ -1,0 +1,86 @@
+"""Faults of the machinery around a build: network, registries, git, disks, images and GPUs."""
+
+from gatekeeper.logs.rules.rule import Signal, infra, notice
+
+KEYWORDS = (
+    "(?i)retrying", "(?i)trying again", "No space left", "ENOSPC", "(?i)connection re", "Hash Sum mis", "ECONN",
+    "ETIMEDOUT", "EAI_AGAIN", "ENOTFOUND", "(?i)rate limit", "(?i)unreachable", "(?i)too many requests", "hung up",
+    "(?i)bad gateway", "Unavailable", "Gateway Time", "NVIDIA", "CUDA", "quota", "disk space", "curl: ", "hang up",
+)  # fmt: skip
+
+_NETWORK = (
+    r"Could(?: not|n't) resolve (?:host|proxy)|Temporary failure (?:in name resolution|resolving)"
+    r"|Name or service not known|[Nn]etwork is unreachable|No route to host|TLS handshake timeout"
+    r"|[Cc]onnection (?:timed out|reset|broken)|(?:[Cc]onnect|Read|Operation) timed out|i/o timeout"
+    r"|\b(?:ECONNRESET|ETIMEDOUT|ESOCKETTIMEDOUT|EAI_AGAIN|ENETUNREACH|EHOSTUNREACH)\b|socket hang up"
+    r"|getaddrinfo ENOTFOUND|UnknownHostException|[Ff]ailed to connect to|[Uu]nable to connect to [\w-]+\.\w"
+    r"|Could not connect to [\w-]+\.\w|Max retries exceeded with url|IncompleteRead|RemoteDisconnected"
+    r"|CondaHTTPError|[Ss]purious network error|Client\.Timeout exceeded|ReadTimeoutError"
+    r"|gnutls_handshake\(\) failed|SSL_ERROR_SYSCALL|Remote host (?:closed|terminated)"
+    r"|keyserver (?:receive failed|timed out)|trouble with your network"
+)
+_SERVER = (
+    r"(?i:bad gateway|service (?:temporarily )?unavailable|gateway time-?out|too ?many ?requests"
+    r"|rate limit exceeded|exceeded a secondary rate limit|reached your pull rate limit)"
+    r"|(?:returned error|HTTP [Ee]rror|[Ss]tatus code|HTTP status|HTTP response|[Rr]esponse code"
+    r"|Return code is|indicate success|ERROR|npm (?:ERR!|error) code):? E?(?:50[0234]|429|52\d)\b"
+    r"|50[0234] (?:Server Error|Internal Server Error)"
+)
+
+RULES = (
+    notice(
+        r".*(?:\b[Rr]etrying\b|[Tt]rying again|[Ww]ill retry|tries remaining)",
+        "WARNING: Retrying (Retry(total=4)) after connection broken",
+        Signal.RETRYING,
+    ),
+    infra(
+        r".*(?:No space left on device|\bENOSPC\b|[Dd]isk quota exceeded|not enough space on the disk"
+        r"|running out of disk space|storage quota has been hit)",
+        "tar: cache.tar: Cannot write: No space left on device",
+        weight=9,
+    ),
+    infra(
+        r".*(?:Found no NVIDIA driver|no CUDA-capable device|No (?:CUDA|HIP) GPUs are available"
+        r"|CUDA driver version is insufficient|NVIDIA-SMI has failed|Failed to initialize NVML"
+        r"|could not select device driver|nvidia-container-cli: .*error|hipErrorNoDevice"
+        r"|no ROCm-capable device|uncorrectable ECC error|Unable to open /dev/kfd"
+        r"|CUDA-capable device\(s\) is/are busy|CUDA driver initialization failed|Failed to detect GPU)",
+        "NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver.",
+        weight=5,
+    ),
+    infra(
+        r".*(?:Git (?:fetch|checkout|lfs fetch) failed with exit code|fatal: unable to access '"
+        r"|[Tt]he remote end hung up unexpectedly|fatal: early EOF|error: RPC failed"
+        r"|unexpected disconnect while reading|fatal: [Cc]ould not read from remote repository"
+        r"|Error (?:fetching|cloning) remote repo|Failed to fetch from \S+|fatal: reference is not a tree"
+        r"|fatal: [Cc]ouldn't find remote ref|Unable to create '.*\.lock': File exists"
+        r"|fatal: clone of '.*' into submodule|The process '\S*git(?:\.exe)?' failed with exit code 128"
+        r"|hudson\.plugins\.git\.GitException)",
+        "fatal: unable to access 'https://git.example/app/': The requested URL returned error: 502",
+        weight=2,
+    ),
+    infra(
+        r".*(?:Error response from daemon: (?:Get|Head|received unexpected)|[Ff]ailed to pull image"
+        r"|Docker pull failed|error pulling image|ErrImagePull|Cannot connect to the Docker daemon"
+        r"|Failed to download (?:action|archive)|Failed to resolve action download"
+        r"|Unable to download artifact\(s\): Unable|Failed to (?:Create|Finalize)Artifact: (?:Unable|Failed to make)"
+        r"|An action could not be found at the URI|failed to do request: )",
+        'Error response from daemon: Get "https://registry.example/v2/": EOF',
+        weight=2,
+    ),
+    infra(
+        r"(?:E: Failed to fetch|E: Could not get lock|E: Unable to fetch some|E: Some index files failed"
+        r"|curl: \((?:6|7|18|28|35|52|55|56|92)\))|.*(?:Hash Sum mismatch|Could not transfer (?:artifact|metadata)"
+        r"|Could not (?:GET|HEAD) '|Cannot download repomd\.xml|Gem::RemoteFetcher::\w*Error)",
+        "E: Failed to fetch http://mirror.example/pool/main/z/zlib.deb",
+        weight=2,
+    ),
+    notice(
+        rf"(?:W: |(?i:\W*warn)).*(?:{_NETWORK}|{_SERVER})",
+        "W: Failed to fetch http://mirror.example/InRelease  Connection timed out",
+    ),
+    infra(
+        rf".*(?:{_NETWORK}|{_SERVER})",
+        "curl: Could not resolve host: downloads.example",
+    ),
+)

@@ -1,0 +1,106 @@
+"""Jest, Vitest, Mocha, Jasmine, Karma, Playwright, TAP and Node's own runner; npm and its kin."""
+
+from gatekeeper.logs.rules.rule import (
+    Body,
+    Signal,
+    finished,
+    follows,
+    notice,
+    started,
+    stopped,
+    test,
+)
+
+KEYWORDS = (
+    "●", "✖", "✘", "✗", "not ok", r"  [0-9]+\) ", r"[\nZm] ?[0-9]+\) ", " passing", " passed", "Test Suites:",
+    "TAP version", " RUN ", "Bail out", "ERR!", "ELIFECYCLE",
+)  # fmt: skip
+
+_SCRIPT = r"\S+\.[cm]?[jt]sx?"
+_JEST = Body(most=400, indented=True, ends_with_stack=True)
+
+RULES = (
+    notice(
+        r" *● (?:Console$|Validation Warning|Deprecation Warning)| *(?:✓|✔|√|PASS |ok \d|○ )",
+        "  ✓ reports an error (3 ms)",
+    ),
+    test(
+        r" *● Test suite failed to run",
+        "  ● Test suite failed to run\n\n    Cannot find module './sum' from 'sum.test.js'",
+        _JEST,
+        Signal.STOPPED,
+    ),
+    test(
+        r" +● (?P<test>\S.*)",
+        "  ● sum › adds\n\n    expect(received).toBe(expected)\n\n    Expected: 3\n    Received: 2",
+        _JEST,
+    ),
+    stopped(
+        r"Test Suites: .*\d+ of \d+ total",
+        "Test Suites: 1 failed, 1 of 9 total",
+    ),
+    finished(
+        r" *Tests:? +(?:(?P<failed>\d+) failed|\d+ (?:passed|skipped))",
+        "Tests:       1 failed, 11 passed, 12 total",
+    ),
+    test(
+        rf" ?FAIL +(?:\|?\S+ +)?(?P<test>(?P<path>{_SCRIPT}) (?:> .*|\[ .* \]))",
+        " FAIL  src/sum.test.ts > sum > adds\nAssertionError: expected 2 to be 3\n ❯ src/sum.test.ts:4:9",
+        Body(most=200, until=r"(?:⎯){3}", ends_with_stack=True),
+    ),
+    started(r" RUN +v\d+\.\d+", " RUN  v3.1.0 /src"),
+    notice(
+        rf" ?FAIL +(?:\S+ +)?{_SCRIPT}(?: \(.*\))?$|Test Suites: | *Test Files +\d| *(?:✕|×) |(?:⎯)+ Failed"
+        rf"|Summary of all failing tests| ❯ .*\d+ failed|✖ failing tests:| +→ ",
+        "FAIL src/sum.test.js",
+    ),
+    finished(r" *\d+ passing \(| +\d+ passed \(", "  11 passing (40ms)"),
+    follows(r" +(?P<failed>\d+) fail(?:ing|ed)$", "  1 failing"),
+    test(
+        rf" +\d+\) (?P<test>(?:\[.*?\] › )?(?P<path>{_SCRIPT}):(?P<line>\d+):\d+ › .*?)(?: (?:─)+)?$",
+        "  1) [chromium] › login.spec.ts:4:1 › signs in ───\n\n    Error: no such button",
+        _JEST,
+    ),
+    test(
+        r"\s*not ok \d+(?: -)? ?(?P<test>[^#]*?)(?: # (?:time|in |\d).*)?$",
+        "not ok 2 - adds\n  ---\n  error: 'expected 3'\n  ...",
+        Body(
+            most=200,
+            within=r"\s+\S|#(?! Subtest| tests| pass| fail| \w+$)",
+            until=r"\s*(?:\.\.\.$|ok \d|1\.\.\d|# Subtest)",
+            skip=r"\s*(?:---|duration_ms:|\S.*\(node:|\S* ?\(?(?:file://)?/\S+:\d+:\d+\)?$)",
+        ),
+    ),
+    notice(r"\s*not ok .*# (?i:todo|skip)", "not ok 3 - rounds # TODO"),
+    stopped(r"\s*Bail out!", "Bail out! no database"),
+    finished(r"(?:#|ℹ) fail +(?P<failed>\d+)|Result: (?:FAIL|PASS)", "# fail 1"),
+    test(
+        r" *✖ (?P<test>.*) \([\d.]+m?s\)$",
+        "✖ adds (1.2ms)\n  AssertionError [ERR_ASSERTION]: 2 == 3",
+        _JEST,
+    ),
+    test(
+        r"(?:Chrome|Chromium|HeadlessChrome|Firefox|PhantomJS|Safari|Electron)[^(]*\(.*?\) (?P<test>[^:].*) FAILED$",
+        "Firefox 120.0 (Linux x86_64) sum adds FAILED\n\tExpected 2 to be 3.",
+        _JEST,
+    ),
+    notice(r".*: Executed \d+ of \d+", "Firefox 120.0 (Linux): Executed 3 of 9 (1 FAILED)"),
+    finished(
+        r"\d+ (?:specs?|examples?|tests?|doctests?, \d+ tests?), (?P<failed>\d+) failures?",
+        "12 specs, 1 failure",
+    ),
+    follows(
+        r"npm (?:ERR!|error) +(?:code (?:ELIFECYCLE|\d+)|errno \d|Exit status|Test failed|Failed at the"
+        r"|Lifecycle script|command failed|\S+@\S+ [\w:-]+: `)|error Command failed with exit code"
+        r"| ?(?: )?ELIFECYCLE|ERROR: \"[\w:-]+\" exited with|error: script \".*\" exited"
+        r"| ?ERROR +run failed: command +exited",
+        "npm ERR! code ELIFECYCLE",
+    ),
+    notice(
+        r"npm (?:ERR!|error)(?: *$| +(?:This is (?:probably|most likely)|A complete log|/\S+\.log|[A-Z]:\\|Linux \d"
+        r"|Darwin \d|argv |node v|npm +v|Make sure you|If you do|not with npm|Tell the author|You can get"
+        r"|Or if that|There is likely|Please include|npm (?:bugs|owner)|path /|workspace |location ))"
+        r"|npm (?:WARN|warn|notice|info|http|verb)",
+        "npm ERR! A complete log of this run can be found in:",
+    ),
+)

@@ -1,0 +1,148 @@
+"""Maven, Gradle, Ant, sbt, JUnit and TestNG, and `dotnet test`."""
+
+from gatekeeper.logs.rules.rule import (
+    INDENTED,
+    STACK,
+    Body,
+    Signal,
+    finished,
+    follows,
+    mention,
+    notice,
+    started,
+    stopped,
+    test,
+)
+
+KEYWORDS = (
+    "T E S T S",
+    "Running [a-z]",
+    r"\. ?SKIPPED",
+    "Starting test exec",
+    "Flakes:",
+    "Run [0-9]+: PASS",
+)
+
+_LEVEL = r"(?:\[(?:INFO|WARN|WARNING|ERROR)\] )?"
+_COUNTS = r"Tests run: \d+, +Failures: (?P<failed>\d+), +Errors: (?P<errors>\d+)"
+
+RULES = (
+    started(_LEVEL + r" ?T E S T S$", "[INFO]  T E S T S"),
+    notice(
+        _LEVEL + r"Running [a-z]\w*(?:\.[\w$]+)+$", "[INFO] Running app.SumTest", Signal.CASE_BEGAN
+    ),
+    notice(
+        _LEVEL + r"Tests run: \d+, Failures: 0, Errors: 0, .*Time elapsed",
+        "[INFO] Tests run: 3, Failures: 0, Errors: 0, Skipped: 0, Time elapsed: 0.1 s",
+        Signal.CASE_PASSED,
+    ),
+    notice(
+        _LEVEL + r"Tests run: .*Time elapsed",
+        "[ERROR] Tests run: 3, Failures: 1, Errors: 0, Time elapsed: 0.1 s <<< FAILURE!",
+    ),
+    finished(_LEVEL + _COUNTS, "[ERROR] Tests run: 3, Failures: 1, Errors: 0, Skipped: 0"),
+    test(
+        _LEVEL + r"(?P<test>\S.*?) +(?:-- )?Time elapsed: .*<<< (?:FAILURE|ERROR)!",
+        "[ERROR] app.SumTest.adds -- Time elapsed: 0.01 s <<< FAILURE!\n"
+        "java.lang.AssertionError: expected:<3> but was:<2>\n\tat app.SumTest.adds(SumTest.java:9)",
+        STACK,
+    ),
+    notice(
+        r"\[WARN(?:ING)?\] (?P<test>[a-z]\w*(?:\.[\w$]+){2,})(?:\(.*\))?$",
+        "[WARNING] app.net.PortTest.binds",
+        Signal.FLAKED,
+    ),
+    notice(_LEVEL + r" +Run \d+: ", "[ERROR]   Run 1: PortTest.binds:9 port in use"),
+    mention(
+        r"(?:\[ERROR\] |Failed tests: |Tests in error: )? {2,3}"
+        r"(?:(?P<owner>[A-Z][\w$]*)(?:>[\w$]+)?\.)(?P<test>[\w$]+(?:\[.*?\])?)(?::\d+(?:->\S+)?| »)(?P<message>.*)",
+        "[ERROR]   SumTest.adds:9 expected:<3> but was:<2>",
+    ),
+    mention(
+        r"(?:\[ERROR\] |Failed tests: |Tests in error: )? {2,3}"
+        r"(?P<test>[\w$]+(?:\[.*\])?\([a-z]\w*(?:\.[\w$]+)+\))(?::(?P<message>.*))?$",
+        "  adds(app.SumTest): expected:<3> but was:<2>",
+    ),
+    stopped(r"\[INFO\] .*\. ?SKIPPED", "[INFO] app-web ............ SKIPPED"),
+    stopped(
+        r".*(?:The forked VM terminated without|There was a timeout (?:or other error )?in the fork)",
+        "[ERROR] The forked VM terminated without properly saying goodbye.",
+    ),
+    follows(
+        r"\[ERROR\] Failed to execute goal .*(?:There (?:are|were) test failures|Compilation failure"
+        r"|You have \d+ \w+ violation)|"
+        + _LEVEL
+        + r"BUILD FAIL(?:URE|ED)|FAILURE: Build (?:failed|completed)"
+        r"| *> (?:There were failing tests|Compilation (?:failed|error))|> Task \S+ FAILED|:\S+ FAILED$",
+        "[INFO] BUILD FAILURE",
+    ),
+    follows(
+        r"Execution failed for task ':(?P<target>[^']*)'",
+        "Execution failed for task ':core:test'.",
+        Signal.HALTED,
+    ),
+    notice(
+        r"\[ERROR\] *(?:$|-> \[Help|\[Help \d|To see the full stack|Re-run Maven|For more information about"
+        r"|After correcting the|mvn <|Please refer to|See .* for the individual|See dump files"
+        r"|COMPILATION ERROR|(?:Failures|Errors): *$)|Failed tests: *$|Tests in error: *$"
+        r"|\[INFO\] (?:.*\. ?(?:FAILURE|SUCCESS)|\d+ errors?|Error stacktraces|--- )|\* (?:What went|Exception is)",
+        "[ERROR] Re-run Maven using the -X switch to enable full debug logging.",
+    ),
+    test(
+        r"(?P<test>[^\s>].* > .*?) FAILED(?: \(.*\))?$",
+        "SumTest > adds() FAILED\n    org.opentest4j.AssertionFailedError at SumTest.java:9",
+        INDENTED,
+    ),
+    notice(r"\S.* > .* (?:PASSED|SKIPPED|STARTED|STANDARD_\w+)$", "SumTest > fails() PASSED"),
+    finished(r"\d+ tests? completed, (?P<failed>\d+) failed", "12 tests completed, 1 failed"),
+    test(
+        r"\d+\) (?P<test>[\w$]+(?:\[.*\])?\([\w.$]+\))$",
+        "1) adds(app.SumTest)\njava.lang.AssertionError: not 3\n\tat app.SumTest.adds(SumTest.java:9)",
+        STACK,
+    ),
+    test(
+        r"\s*Testcase: (?P<test>\S+\(\S+\)):\s+(?:FAILED|Caused an ERROR)",
+        "Testcase: adds(app.SumTest):\tFAILED\nexpected 3\n\tat app.SumTest.adds(SumTest.java:9)",
+        STACK,
+    ),
+    test(
+        r"(?:\[info\] +)?- (?P<test>.*?) \*\*\* FAILED \*\*\*",
+        "[info] - adds *** FAILED ***\n[info]   2 did not equal 3 (SumSpec.scala:9)",
+        Body(most=12, within=r"(?:\[info\])?  +[^\s-]"),
+    ),
+    test(
+        r"\[error\] Test (?P<test>\S+) failed: (?P<message>.*)",
+        "[error] Test app.SumTest.adds failed: expected 3, took 0.1 sec",
+    ),
+    finished(
+        r"(?:\[info\] )?Tests: succeeded \d+, failed (?P<failed>\d+)|Total tests run: \d+, .*Failures: \d",
+        "[info] Tests: succeeded 4, failed 1, canceled 0",
+    ),
+    started(r"Starting test execution, please wait", "Starting test execution, please wait..."),
+    test(
+        r" *(?:Failed|X|failed) +(?P<test>\S.*?) [\[(](?:< )?\d[\w .]*s[\])]$",
+        "  Failed App.SumTests.Adds [4 ms]\n  Error Message:\n   Assert.Equal() Failure\n"
+        "  Stack Trace:\n     at App.SumTests.Adds() in /src/SumTests.cs:line 9",
+        STACK,
+    ),
+    mention(
+        r"\[xUnit\.net [\d:.]+\] +(?P<test>\S.*) \[FAIL\]$",
+        "[xUnit.net 00:00:01.2]  App.A.B [FAIL]",
+    ),
+    test(
+        r" +(?P<test>\S.*) \[FAIL\]$",
+        "    App.SumTests.Adds [FAIL]\n      Assert.Equal() Failure",
+        INDENTED,
+    ),
+    test(
+        r"(?:\d+\) (?:Failed|Error|Test Failure|Test Error) : |Failed {3})(?P<test>\S.*)",
+        "1) Failed : App.SumTests.Adds\n  Expected: 3\n  at App.SumTests.Adds () in Sum.cs:9",
+        STACK,
+    ),
+    finished(
+        r"(?:Failed|Passed)! +- Failed: +(?P<failed>\d+)|Test Run (?:Failed|Successful)"
+        r"|.* Total: \d+, Errors: \d+, Failed: \d",
+        "Failed!  - Failed:     1, Passed:    11, Skipped:     0, Total:    12",
+    ),
+    stopped(r"The active test run was aborted", "The active test run was aborted. Reason: crash"),
+)

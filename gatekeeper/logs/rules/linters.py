@@ -1,0 +1,86 @@
+"""Linters, type checkers and formatters. They come before compilers, whose errors look alike."""
+
+from gatekeeper.logs.rules.rule import PATH, PLACE, Body, Shape, Signal, follows, lint, notice
+
+KEYWORDS = (
+    r"\.pyi?:[0-9]+:[0-9:]* [A-Z]", r"\.rb:[0-9]+:[0-9]+: [CWEF]", "(?i)would reformat", r"\[warn\] ", "Diff in ",
+    "diff --git", r"\^-* SC[0-9]", " --> ", " ==> ", r" MD[0-9]", "ERROR ", r"\[(?:WARN|WARNING)\] [^ ]+\.java", "  warning  ",
+)  # fmt: skip
+
+RULES = (
+    lint(
+        r"(?P<path>[^\s:]+\.pyi?):(?P<line>\d+)(?::\d+)*:? (?:error:|\[?[A-Z]{1,4}\d{3,4}\b)",
+        "src/sum.py:9: error: Incompatible return value type  [return-value]",
+    ),
+    lint(r" +" + PLACE + r" - error: ", '  /src/sum.py:9:5 - error: "total" is not defined'),
+    lint(
+        r" *--> " + PLACE + "$",
+        "F401 [*] `os` imported but unused\n --> src/sum.py:1:8",
+        Body(most=1, before=True, shape=Shape.POINTER),
+    ),
+    lint(
+        r" +(?P<line>\d+):\d+ +(?:error|✖) +\S",
+        "/src/sum.js\n  9:5  error  'total' is not defined  no-undef",
+        Body(most=500, before=True, shape=Shape.UNDER_FILE),
+    ),
+    lint(PLACE + r": [CWEF]: ", "lib/sum.rb:9:5: C: Style/Not: Use ! instead of not."),
+    lint(
+        r"(?P<path>[^\s:]+\.go):(?P<line>\d+)(?::\d+)?: .* \([a-zA-Z0-9]+\)$",
+        "sum.go:9:2: ineffectual assignment to total (ineffassign)",
+    ),
+    lint(
+        PLACE + r": error: .*(?:\[-Wclang-format|,-warnings-as-errors\]|\[SC\d+\])",
+        "sum.cc:9:5: error: code should be clang-formatted [-Wclang-format-violations]",
+    ),
+    lint(
+        r"(?:\[ant:checkstyle\] )?\[ERROR\] "
+        + PATH
+        + r":\[?(?P<line>\d+).*(?:\[[A-Z]\w+\]$|\] \(\w+\) \w+: )",
+        "[ERROR] /src/Sum.java:9:5: Missing a Javadoc comment. [JavadocMethod]",
+    ),
+    lint(
+        r"(?:[Ww]ould reformat:?|\[warn\]|Diff in|ERROR:) "
+        + PATH
+        + r"(?:$|:(?P<line>\d+):$| at line| Imports are)",
+        "would reformat src/sum.py",
+    ),
+    lint(PLACE + r" (?:error )?MD\d+/", "README.md:9:81 MD013/line-length Line length"),
+    lint(PLACE + r": \S+ ==> \S", "README.md:9: teh ==> the"),
+    lint(r"\s*\^-*\^? SC\d+", "     ^-- SC2086 (info): Double quote to prevent globbing."),
+    lint(
+        r"ERROR: (?:\(\S+\) )?" + PATH + r"(?:\[|:)(?P<line>\d+)[,:]",
+        "ERROR: src/sum.ts[9, 5]: Missing semicolon",
+    ),
+    lint(
+        r" *(?P<line>\d+) \| ERROR +\| ",
+        " 9 | ERROR | [x] Expected 1 space after comma",
+        Body(most=500, before=True, shape=Shape.UNDER_FILE),
+    ),
+    lint(
+        r"\S.*\.{3,}Failed$",
+        "trim trailing whitespace.......Failed\n- hook id: trailing-whitespace\nFixing README.md",
+        Body(
+            most=40,
+            until=r"\S.*\.{3,}(?:\(.*\))?(?:Passed|Skipped)$|pre-commit hook|All changes made",
+            yields=True,
+        ),
+        weight=-1,
+    ),
+    lint(
+        r"diff --git a/(?P<path>\S+)",
+        "diff --git a/sum.py b/sum.py\n@@ -1 +1 @@\n-x=1\n+x = 1",
+        Body(most=400, within=r"[ +@\\-]|index |(?:new|old|deleted) ", pick=r"[+-]"),
+        weight=-2,
+    ),
+    notice(
+        r".*(?:[Ww]arnings? (?:being |are )?treated as errors?|too many warnings|warnings found and -Werror)",
+        "cc1: all warnings being treated as errors",
+        Signal.WARNINGS_ARE_ERRORS,
+    ),
+    follows(
+        r"Found \d+ errors?|✖ \d+ problems?|\d+ errors?, \d+ warnings?|Oh no! |\d+ files? would be reformatted"
+        r"|\d+ files inspected|\[warn\] Code style issues|issues found$|FOUND \d+ ERRORS?"
+        r"| +\d+ errors? and \d+ warnings? potentially",
+        "Found 2 errors in 1 file (checked 9 source files)",
+    ),
+)

@@ -1,0 +1,163 @@
+"""GoogleTest, CTest, Catch2, Boost.Test, Automake, Meson, lit, Bazel, XCTest, Go and Cargo."""
+
+from gatekeeper.gate.findings import Kind
+from gatekeeper.logs.rules.rule import (
+    INDENTED,
+    PLACE,
+    Body,
+    Shape,
+    Signal,
+    ending,
+    finished,
+    follows,
+    mention,
+    notice,
+    started,
+    stopped,
+    test,
+)
+
+KEYWORDS = (
+    r"\[==========\]", r"\[ RUN ", r" OK \]", "Test project", r"\*\*\*[A-Z]", "running [0-9]", " stdout --",
+    "ok  \t", "TIMEOUT", "Executed [0-9]", "FLAKY", "tests run:", "Not Run",
+)  # fmt: skip
+
+RULES = (
+    started(r"\[==========\] Running \d", "[==========] Running 3 tests from 1 test suite."),
+    finished(
+        r"\[==========\] \d+ tests? from",
+        "[==========] 3 tests from 1 test suite ran. (1 ms total)",
+    ),
+    notice(r"\[ RUN      \] (?P<test>\S+)", "[ RUN      ] Sum.Adds", Signal.CASE_BEGAN),
+    notice(r"\[ +(?:OK|SKIPPED) +\] ", "[       OK ] Sum.Adds (0 ms)", Signal.CASE_PASSED),
+    follows(
+        r"\[  FAILED  \] (?P<failed>\d+) tests?, listed| ?\d+ FAILED TESTS?$",
+        "[  FAILED  ] 1 test, listed below:",
+    ),
+    test(
+        r"\[  FAILED  \] (?P<test>[^\s,]+).* \(\d+ ms\)$",
+        "[ RUN      ] Sum.Adds\nsum_test.cc:9: Failure\nValue of: ok\n[  FAILED  ] Sum.Adds (0 ms)",
+        Body(most=400, until=r"\[ RUN      \]", before=True, begins=r".*(?:: Failure$|: error: )"),
+    ),
+    mention(r"\[  FAILED  \] (?P<test>[^\s,]+)", "[  FAILED  ] Sum.Adds"),
+    started(r"Test project \S", "Test project /src/build"),
+    notice(
+        r" *\d+/\d+ Test +#\d+: (?P<test>\S+) .* Passed ",
+        "2/3 Test #2: errors ...   Passed  0.1 sec",
+        Signal.FLAKED,
+    ),
+    mention(
+        r" *(?:\d+/\d+ )?Test +#\d+: (?P<test>.*?) \.* *(?:\*\*\*|Subprocess |Child )(?P<message>(?:Failed|Exception|Timeout|aborted|killed|Not Run +\d).*?) +[\d.]* sec",
+        "1/3 Test #1: sums ........***Failed    0.01 sec",
+    ),
+    mention(
+        r"\s+\d+ - (?P<test>.*) \((?:Failed|SEGFAULT|Timeout|ILLEGAL|NUMERICAL|OTHER_FAULT|Not Run|\w+ aborted)\)",
+        "\t  1 - sums (Failed)",
+    ),
+    finished(
+        r"\d+% tests passed, (?P<failed>\d+) tests? failed",
+        "67% tests passed, 1 tests failed out of 3",
+    ),
+    follows(
+        r"The following tests FAILED|Errors while running CTest|Use \"--rerun-failed",
+        "Errors while running CTest",
+    ),
+    test(
+        PLACE + r": (?:FAILED:|(?:FATAL )?ERROR: (?:CHECK|REQUIRE))",
+        "sum_test.cpp:9: FAILED:\n  REQUIRE( sum(1, 2) == 3 )\nwith expansion:\n  2 == 3",
+        Body(most=12, within=r"\s|with |due to"),
+    ),
+    finished(
+        r"(?:\[doctest\] )?test cases: .*failed|\*\*\* \d+ failures? (?:is |are )?detected",
+        "test cases: 2 | 1 passed | 1 failed",
+    ),
+    test(
+        r"(?P<path>\S+)\((?P<line>\d+)\): (?:fatal )?error:? in \"(?P<test>[^\"]+)\": (?P<message>.*)",
+        'sum_test.cpp(9): error: in "sums/adds": check sum(1, 2) == 3 has failed',
+    ),
+    test(
+        PLACE + r": error: (?P<test>-\[.*?\]|\w+\.\w+) : (?P<message>.*)",
+        "SumTests.swift:9: error: -[SumTests testAdds] : XCTAssertEqual failed",
+    ),
+    mention(
+        r"Test Case '(?P<test>.*)' failed", "Test Case '-[SumTests testAdds]' failed (0.1 seconds)."
+    ),
+    finished(
+        r"\s*Executed \d+ tests?, with \d+ |# FAIL: +\d|Fail: +\d",
+        "Executed 3 tests, with 1 failure",
+    ),
+    mention(
+        r"(?:FAIL|XPASS): (?P<test>[\w./+-]+|\S+ :: \S+)(?: \(\d+ of \d+\))?$",
+        "FAIL: tests/sums.sh",
+    ),
+    mention(
+        r" *\d+/\d+ +(?P<test>\S.*?) +(?P<message>FAIL|TIMEOUT|ERROR) +[\d.]+ ?s",
+        "1/3 app:unit / sums   FAIL   0.02s   exit status 1",
+    ),
+    mention(
+        r"(?P<test>@*\w*//\S*:\S+) +(?:\(cached\) )?(?:FAILED|TIMEOUT) in ",
+        "//app:sum_test     FAILED in 0.3s",
+    ),
+    notice(
+        r"(?P<test>@*\w*//\S*:\S+) +FLAKY",
+        "//app:sum_test  FLAKY, failed in 1 out of 2",
+        Signal.FLAKED,
+    ),
+    notice(r"FAIL: @*\w*//\S+ ", "FAIL: //app:sum_test (see /out/test.log)"),
+    stopped(
+        r"Executed \d+ out of \d+ tests?: .*(?:skipped|to build)",
+        "Executed 1 out of 3 tests: 1 fails locally and 2 were skipped.",
+    ),
+    finished(
+        r"Executed \d+ out of \d+ tests?", "Executed 3 out of 3 tests: 2 pass, 1 fails locally."
+    ),
+    test(
+        r"\s*(?:--- |=== )FAIL: (?:\S+ )??(?P<test>\S+) (?:\(re-run \d+\) )?\([\d.]+(?:s| seconds)\)",
+        "--- FAIL: TestSum (0.00s)\n    sum_test.go:9: got 2, want 3",
+        Body(most=200, indented=True, until=r"\s*--- (?:PASS|SKIP)", shape=Shape.GO),
+    ),
+    notice(r"\s*(?:=== (?:RUN|PAUSE|CONT|NAME)|--- (?:PASS|SKIP):) ", "=== RUN   TestError"),
+    ending(Kind.TIMEOUT, r"panic: test timed out after", "panic: test timed out after 10m0s"),
+    stopped(r"FAIL\s+\S+ \[(?:build|setup) failed\]", "FAIL\tapp/sum [build failed]"),
+    finished(r"(?:FAIL|ok) *\t\S+\s+(?:[\d.]+s|\(cached\))", "FAIL\tapp/sum\t0.004s"),
+    started(r"running \d+ tests?$", "running 3 tests"),
+    test(
+        r"---- (?P<test>.*) stdout ----$",
+        "---- sums::adds stdout ----\nthread 'sums::adds' panicked at src/lib.rs:9:5:\nnot 3",
+        Body(most=200, until=r"failures:$", begins=r"thread '|Error: ", ends_with_stack=True),
+    ),
+    mention(r"test (?P<test>.*) \.\.\. FAILED$", "test sums::adds ... FAILED"),
+    finished(
+        r"test result: \w+\. \d+ passed; (?P<failed>\d+) failed",
+        "test result: FAILED. 2 passed; 1 failed; 0 ignored",
+    ),
+    follows(r"error: doctest failed", "error: doctest failed, to rerun pass `--doc`"),
+    follows(
+        r"error: test failed, to rerun pass .(?P<target>[^`']*)",
+        "error: test failed, to rerun pass `--lib`",
+        Signal.HALTED,
+    ),
+    follows(r"error: \d+ targets? failed", "error: 2 targets failed:", Signal.KEPT_GOING),
+    mention(
+        r" +(?:TRY \d+ )?(?:FAIL|SIG[A-Z]+|TIMEOUT) \[ *[\d.]+s\] (?:\(.*?\) )?(?:\S+ +)?(?P<test>\S+)$",
+        "        FAIL [   0.004s] app sums::adds",
+    ),
+    notice(
+        r" +FLAKY \d+/\d+ \[.*?\] (?:\(.*?\) )?(?:\S+ +)?(?P<test>\S+)$",
+        "   FLAKY 2/3 [   0.004s] app sums::adds",
+        Signal.FLAKED,
+    ),
+    stopped(
+        r" +Summary \[.*\] \d+/\d+ tests run",
+        "     Summary [   0.1s] 2/9 tests run: 1 passed, 1 failed",
+    ),
+    finished(
+        r" +Summary \[.*\] \d+ tests? run", "     Summary [   0.1s] 9 tests run: 8 passed, 1 failed"
+    ),
+    follows(r"error: test run failed|FAIL$|failures:$|exit status \d+$", "error: test run failed"),
+    test(
+        r"Test Failed at " + PLACE,
+        "Test Failed at test/sums.jl:9\n  Expression: sum(1, 2) == 3",
+        INDENTED,
+    ),
+)

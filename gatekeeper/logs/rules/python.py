@@ -1,0 +1,99 @@
+"""pytest, unittest, tox and Python's tracebacks."""
+
+from gatekeeper.logs.rules.rule import (
+    Body,
+    Signal,
+    finished,
+    follows,
+    mention,
+    notice,
+    started,
+    stopped,
+    test,
+)
+
+KEYWORDS = (
+    "test session starts", "__ [^ _]", "_ [Tt]est", r" in [0-9.]+s", r" in [0-9.]+ seconds", "Ran [0-9]",
+    "Interrupted",
+)  # fmt: skip
+
+_NODE = r"(?P<test>(?P<path>[^\s:]+\.(?:py|rst|txt|md|ipynb))(?:::[^\s\[]+(?:\[.*?\])?)?)"
+_PYTEST_SECTION = Body(
+    most=3000,
+    until=r"_+ \S.* _+$|={3,} |-{3,} (?:Captured|generated|coverage)|!{3,} ",
+    pick=r"E(?: {3}|$)|\[XPASS|(?:Expected|Got|UNEXPECTED EXCEPTION|Failed)\b|worker '\w+' crashed",
+    skip=r"[\s>]|\w+ += |\S+:\d+: |\d{3,} |During handling|The above exception|\[gw\d",
+)
+
+RULES = (
+    started(r"=+ test session starts", "======= test session starts ======="),
+    test(
+        r"_+ ERROR collecting (?P<test>(?P<path>\S+).*?) _+$",
+        "____ ERROR collecting tests/test_io.py ____\nE   ImportError: no module named lz4",
+        _PYTEST_SECTION,
+        Signal.STOPPED,
+    ),
+    notice(r"_+ (?:summary|coverage:.*) _+$", "______ summary ______"),
+    test(
+        r"(?:_{2,} |_ ERROR at \w+ of )(?:ERROR at \w+ of |\[doctest\] )?(?P<test>[^\s_].*?|_\w.*?) _+$",
+        "____ test_sum ____\n>   assert total == 3\nE   assert 2 == 3\n\ntests/test_a.py:4: AssertionError",
+        _PYTEST_SECTION,
+    ),
+    test(
+        r"_ (?P<test>[Tt]est\S.*) _$",
+        "_ test_with_a_long_name[cpu] _\nE   KeyError: 'shape'",
+        _PYTEST_SECTION,
+    ),
+    mention(
+        rf"(?:\[gw\d+\] (?:\[ *\d+%\] )?)?(?:SUB)?(?:FAILED|ERROR|FAIL)(?:[(\[].*?[)\]])? "
+        rf"(?:\[[\d.]+s\] )?{_NODE}(?: - (?P<message>.*))?$",
+        "FAILED tests/test_a.py::test_sum - assert 2 == 3",
+    ),
+    notice(r"\S+\.py::.* (?:PASSED|SKIPPED|XFAIL|XPASS|RERUN)\b", "a.py::test_error PASSED [ 5%]"),
+    mention(
+        r"(?P<test>(?P<path>\S+\.py)::.*?) (?:<- \S+ )?(?:FAILED|ERROR)(?: \[[\d.]+s\])?(?: +\[[ \d%/]+\])?$",
+        "tests/test_a.py::test_sum FAILED [ 50%]",
+    ),
+    notice(
+        r"(?:\[gw\d+\] (?:\[ *\d+%\] )?)?(?:PASSED|SKIPPED|XFAIL|XPASS|RERUN) |\S+\.py::\S+$"
+        r"|=+ (?:FAILURES|ERRORS) =|[\d.]+s (?:call|setup|teardown) |collected \d+ items",
+        "XFAIL tests/test_a.py::test_old - fails on Windows",
+    ),
+    stopped(
+        r"!+ (?:stopping after \d+ failures|.*Interrupted: |KeyboardInterrupt|_pytest\.outcomes\.Exit)",
+        "!!!!!! stopping after 1 failures !!!!!!",
+    ),
+    finished(
+        r"(?:=+ )?(?:(?P<failed>\d+) failed,? )?(?:\d+ (?:passed|skipped|deselected|xfailed|xpassed|"
+        r"warnings?|errors?|rerun|subtests \w+),? )*in [\d.]+(?:s| seconds)(?: \(.*\))?(?: =+)?$",
+        "====== 1 failed, 20 passed in 3.02s ======",
+    ),
+    test(
+        r"(?:FAIL|ERROR|UNEXPECTED SUCCESS)(?: \[[\d.]+s\])?: "
+        r"(?P<test>\w+ \([\w.]+\)(?: [\[(].*)?|\w+(?:\.\w+){2,}(?:\(.*\))?|test_\w+)$",
+        "FAIL: test_sum (tests.Sums.test_sum)\n------\nTraceback (most recent call last):\n"
+        '  File "tests.py", line 4, in test_sum\n    self.assertEqual(2, 3)\nAssertionError: 2 != 3',
+        Body(most=300, until=r"={20,}$|Ran \d+ test|Std(?:out|err):|-+ >> begin captured"),
+    ),
+    mention(
+        r"(?P<test>\w+ \([\w.]+\)) \.\.\. (?:FAIL|ERROR)\b",
+        "test_sum (tests.Sums.test_sum) ... FAIL",
+    ),
+    notice(r".* \.\.\. (?:ok|skipped|expected failure|ignored)\b", "test_error (t.T) ... ok"),
+    finished(r"Ran \d+ tests? in ", "Ran 12 tests in 0.4s"),
+    follows(
+        r"FAILED \((?:\w+=\d+, )*?(?:failures=(?P<failed>\d+)(?:, )?)?(?:errors=(?P<errors>\d+))?[\w=, ]*\)",
+        "FAILED (failures=1)",
+    ),
+    follows(
+        r"ERROR: InvocationError|ERROR: +[\w.-]+: commands failed| +[\w.-]+: FAIL code \d"
+        r"| +evaluation failed :\(|nox > (?:Command|Session) .* failed|[\w.-]+: FAIL ✖"
+        r"| *error: subprocess-exited-with-error| *note: This error originates from a subprocess",
+        "  py312: FAIL code 1 (4.20=setup[1.00]+cmd[3.20] seconds)",
+    ),
+    notice(
+        r" *Traceback \(most recent|During handling of the above|The above exception was"
+        r"|\s+(?:raise|except|assert|self\.assert\w+)\b|\s+File \"",
+        "Traceback (most recent call last): error",
+    ),
+)

@@ -1,0 +1,149 @@
+"""What a rule is. Patterns match from the start of a clean line, in the syntax of both RE2 and `re`.
+
+Named groups: `test` (with `owner` before it), `path` and `line`, `message`, `failed` and `errors`
+(a runner's counts), and `target` (what a build tool gave up on).
+"""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+from gatekeeper.gate.findings import Kind
+
+
+class Role(Enum):
+    FAILURE = auto()
+    # Names a failed test. It is a finding unless another line gives that test with its error.
+    MENTION = auto()
+    # Looks like an error, from no known tool.
+    VAGUE = auto()
+    # Counts only where nothing else failed, or warnings are errors.
+    WARNING = auto()
+    CONSEQUENCE = auto()
+    # Not a failure, whatever words it holds.
+    NOTICE = auto()
+
+
+class Signal(Enum):
+    STARTED = auto()
+    FINISHED = auto()
+    STOPPED = auto()
+    # A build tool gave up, so later tests did not run, unless it was told to keep going.
+    HALTED = auto()
+    KEPT_GOING = auto()
+    # One test or suite begins, and passes: the errors that it printed in between were expected.
+    CASE_BEGAN = auto()
+    CASE_PASSED = auto()
+    # The named test failed, and then passed on another try.
+    FLAKED = auto()
+    # The network error just before is being tried again.
+    RETRYING = auto()
+    WARNINGS_ARE_ERRORS = auto()
+
+
+class Shape(Enum):
+    """Layouts that take more than patterns to tell."""
+
+    PLAIN = auto()
+    # "1) name": a failure only if an error follows. Mocha's name runs on up to a colon.
+    NUMBERED = auto()
+    # The test's name is the first word of the body.
+    NAMED_BELOW = auto()
+    # With `go test -v`, the message comes before the verdict, under the test's name.
+    GO = auto()
+    # The line gives only the place of the error on the line before.
+    POINTER = auto()
+    # The file is named once, above its errors.
+    UNDER_FILE = auto()
+
+
+class Body(NamedTuple):
+    """The lines after a failure's first line (or `before` it) that hold its message."""
+
+    most: int = 60
+    # It ends at a line that matches `until`, or that does not match `within`.
+    until: str | None = None
+    within: str | None = None
+    # If a line matches, those before it are the test's own output, not the message.
+    begins: str | None = None
+    # Only lines that match are the message.
+    pick: str | None = None
+    # Lines that match are neither the message nor findings.
+    skip: str | None = None
+    # It ends at the next failure of any sort, not just at the next failed test.
+    yields: bool = False
+    indented: bool = False
+    ends_with_stack: bool = False
+    before: bool = False
+    shape: Shape = Shape.PLAIN
+
+
+class Rule(NamedTuple):
+    pattern: str
+    example: str
+    role: Role
+    kind: Kind = Kind.UNKNOWN
+    body: Body | None = None
+    signal: Signal | None = None
+    # Among findings of one sort, a heavier one is the likelier cause.
+    weight: int = 0
+
+
+INDENTED = Body(indented=True)
+STACK = Body(most=400, ends_with_stack=True)
+PATH = r"(?P<path>(?:[A-Za-z]:)?[^\s:()\[\]'\"]+\.[A-Za-z][\w+]*)"
+PLACE = PATH + r":(?P<line>\d+)(?::\d+)?"
+
+
+def test(
+    pattern: str, example: str, body: Body | None = None, signal: Signal | None = None
+) -> Rule:
+    return Rule(pattern, example, Role.FAILURE, Kind.TEST, body, signal)
+
+
+def mention(pattern: str, example: str, signal: Signal | None = None) -> Rule:
+    return Rule(pattern, example, Role.MENTION, Kind.TEST, signal=signal)
+
+
+def build(pattern: str, example: str, body: Body | None = None, weight: int = 0) -> Rule:
+    return Rule(pattern, example, Role.FAILURE, Kind.BUILD, body, weight=weight)
+
+
+def lint(pattern: str, example: str, body: Body | None = None, weight: int = 0) -> Rule:
+    return Rule(pattern, example, Role.FAILURE, Kind.LINT, body, weight=weight)
+
+
+def infra(pattern: str, example: str, weight: int = 0) -> Rule:
+    return Rule(pattern, example, Role.FAILURE, Kind.INFRA, weight=weight)
+
+
+def ending(kind: Kind, pattern: str, example: str, body: Body | None = None) -> Rule:
+    """A failure after which no more tests run."""
+    return Rule(pattern, example, Role.FAILURE, kind, body, Signal.STOPPED)
+
+
+def vague(weight: int, pattern: str, example: str, body: Body | None = None) -> Rule:
+    return Rule(pattern, example, Role.VAGUE, body=body, weight=weight)
+
+
+def warning(pattern: str, example: str) -> Rule:
+    return Rule(pattern, example, Role.WARNING, Kind.LINT)
+
+
+def follows(pattern: str, example: str, signal: Signal | None = None) -> Rule:
+    return Rule(pattern, example, Role.CONSEQUENCE, signal=signal)
+
+
+def notice(pattern: str, example: str, signal: Signal | None = None) -> Rule:
+    return Rule(pattern, example, Role.NOTICE, signal=signal)
+
+
+def started(pattern: str, example: str) -> Rule:
+    return notice(pattern, example, Signal.STARTED)
+
+
+def finished(pattern: str, example: str) -> Rule:
+    return notice(pattern, example, Signal.FINISHED)
+
+
+def stopped(pattern: str, example: str) -> Rule:
+    return notice(pattern, example, Signal.STOPPED)

@@ -1,0 +1,68 @@
+"""What CI services and shells themselves print."""
+
+from gatekeeper.gate.findings import Kind
+from gatekeeper.logs.rules.rule import ending, follows, infra, notice, stopped
+
+KEYWORDS = (
+    r"##\[error", "exit code", "exited with", "[Cc]ancel", "exceeded", "No output has", "Too long with",
+    "shutdown signal", "lost communication", "stopped hearing", "not acquired", "Aborted by",
+    "ran longer",
+)  # fmt: skip
+
+RULES = (
+    notice(r"##\[|\[command\]|travis_|\[Pipeline\] |::(?:debug|group|warning)", "##[debug]error=0"),
+    notice(r"(?:\$|\+{1,2}) [\w./\[(:-]", "+ echo 'error: no tag'"),
+    notice(r"(?:Description|Help) +: ", "Description  : Fail the build on errors"),
+    notice(
+        r"Node\.js \d+ actions are deprecated|The `[\w-]+` command is deprecated",
+        "The `set-output` command is deprecated and will soon be an error",
+    ),
+    ending(
+        Kind.TIMEOUT,
+        r".*(?:exceeded the maximum (?:execution time|time limit)|ran longer than the maximum time)"
+        r"|The (?:action|task) .*has timed out|No output has been received in|Too long with no output"
+        r"|Build timed out|Timeout has been exceeded|Cancelling nested steps due to timeout"
+        r"|(?:Error: )?(?:Final attempt failed\. )?Timeout of \d+ms hit",
+        "The job has exceeded the maximum execution time of 45m0s",
+    ),
+    ending(
+        Kind.UNKNOWN,
+        r"The (?:log length has exceeded|job exceeded the maximum log length)",
+        "The job exceeded the maximum log length, and has been terminated.",
+    ),
+    infra(
+        r".*(?:runner has received a shutdown signal|lost communication with the server"
+        r"|[Ww]e stopped hearing from agent|was not acquired by Runner"
+        r"|hosted runner encountered an error|agent request is not running because"
+        r"|Exited with status -1 \(agent lost\)|Agent went offline during the build"
+        r"|hudson\.remoting\.(?:ChannelClosed|RequestAborted)Exception"
+        r"|Unexpected termination of the channel|job was not started because)",
+        "The runner has received a shutdown signal.",
+        weight=9,
+    ),
+    ending(
+        Kind.CANCELLED,
+        r"Canceling since a higher priority|The strategy configuration was canceled"
+        r"|The (?:[Oo]peration|job|run|build) (?:was|will be) cancell?ed|Aborted by \S"
+        r"|Build was cancell?ed|# Received cancellation signal",
+        "The operation was canceled.",
+    ),
+    stopped(
+        r"Stage \".*\" skipped due to earlier failure",
+        'Stage "Test" skipped due to earlier failure(s)',
+    ),
+    follows(
+        r"(?:Error: )?Process completed with exit code|(?:Bash|PowerShell|Cmd\.exe) exited with code"
+        r"|Script failed with exit code|Exited with code |ERROR: script returned exit code"
+        r"|(?:🚨 )?Error: The command (?:exited with status|was interrupted)|user command error: "
+        r"|.*\" (?:failed and )?exited with [1-9]|Done\. Your build exited with [1-9]"
+        r"|The command \".*\" failed \d+ times|Finished: (?:FAILURE|UNSTABLE)"
+        r"|Build step '.*' (?:marked build as|changed build result)|ERROR: Job failed: exit"
+        r"|(?:Error: )?(?:The process|Process) '.*' failed with exit code"
+        r"|(?:Error: )?Final attempt failed\. Child_process exited",
+        "Process completed with exit code 2.",
+    ),
+    notice(
+        r".*\" exited with 0|Done\. Your build exited with 0", 'The command "make" exited with 0.'
+    ),
+)

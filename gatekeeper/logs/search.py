@@ -1,0 +1,55 @@
+"""The two fast searches: Hyperscan over whole blocks, and RE2 over single lines."""
+
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+
+import hyperscan
+import re2
+
+
+class Keywords:
+    """Finds where any of some simple patterns end, at about a gigabyte a second."""
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        self._database = hyperscan.Database()
+        expressions = [pattern.encode() for pattern in patterns]
+        self._database.compile(expressions=expressions, ids=list(range(len(expressions))))
+        self._thread = threading.local()
+
+    def ends(self, data: bytes) -> list[int]:
+        if not hasattr(self._thread, "scratch"):
+            self._thread.scratch = hyperscan.Scratch(self._database)
+        found: list[int] = []
+        note = found.append
+        self._database.scan(
+            data,
+            match_event_handler=lambda _id, _start, end, _flags, _context: note(end),
+            scratch=self._thread.scratch,
+        )
+        return found
+
+
+class PatternSet:
+    """Tells in one pass which of many patterns match at the start of a text."""
+
+    def __init__(self, patterns: Sequence[str]) -> None:
+        self._patterns = patterns
+
+    @cached_property
+    def match(self) -> Callable[[bytes], list[int] | None]:
+        """Gives the indexes of the patterns that match, in any order."""
+        options = re2.Options()
+        # Byte by byte, so that `.` also matches what is not UTF-8.
+        options.encoding = re2.Options.Encoding.LATIN1
+        options.never_capture = True
+        options.max_mem = 32 * 1024 * 1024
+        together = re2.Set.MatchSet(options)
+        for pattern in self._patterns:
+            together.Add(pattern.encode())
+        together.Compile()
+        match: Callable[[bytes], list[int] | None] = together.Match
+        return match
+
+    def matching(self, text: str) -> list[int]:
+        return sorted(self.match(text.encode(errors="replace")) or ())

@@ -1,0 +1,63 @@
+"""What a step's runners say about how far they got, and how many tests failed."""
+
+import re
+from dataclasses import dataclass
+
+from gatekeeper.gate.findings import Progress
+from gatekeeper.logs.rules.rule import Signal
+
+_RUNNER = r"(?:py\.?test|unittest|jest|vitest|mocha|rspec|phpunit|ctest|(?:go|cargo|dotnet|npm|yarn|pnpm) test)"
+_FAILS_FAST = re.compile(
+    r"--bail\b(?![= ](?:0|false))|\s--?fail-?fast\b(?!=false)|--stop-on-(?:fail|err|defect)"
+    r"|gtest_fail_fast|skipAfterFailureCount|unittest .*-f\b"
+)
+_KEEPS_GOING = re.compile(r"--no-fail-fast|--continue\b|--keep[-_]going|make .*-k\b")
+_RUNS_TESTS = re.compile(
+    rf"(?m)(?:^|&& )(?:python\S* -m |(?:uv|poetry) run |npx |bundle exec )?{_RUNNER}(?:\s|$)"
+)
+
+
+@dataclass(slots=True)
+class Tally:
+    script: str
+    started: int = 0
+    finished: int = 0
+    stopped: bool = False
+    halted: bool = False
+    kept_going: bool = False
+    # The most failures that one summary counts, what all count together, and the last one's line.
+    most_failed: int = 0
+    all_failed: int = 0
+    summary_line: int = 0
+
+    def hear(self, signal: Signal | None, target: str | None) -> None:
+        self.started += signal is Signal.STARTED
+        self.finished += signal is Signal.FINISHED
+        self.stopped |= signal is Signal.STOPPED
+        self.kept_going |= signal is Signal.KEPT_GOING
+        if signal is Signal.HALTED:
+            self.halted |= not self._is_last_goal(target)
+
+    def count(self, failed: int, line: int) -> None:
+        self.most_failed = max(self.most_failed, failed)
+        self.all_failed += failed
+        self.summary_line = line
+
+    def progress(self, *, tests_failed: bool, build_failed: bool) -> Progress:
+        if self.stopped or self.started > self.finished:
+            return Progress.STOPPED_EARLY
+        if not self.finished:
+            return Progress.STOPPED_EARLY if tests_failed else Progress.NO_TESTS_SEEN
+        gave_up = self.halted and not (self.kept_going or _KEEPS_GOING.search(self.script))
+        failed_fast = tests_failed and _FAILS_FAST.search(self.script)
+        # A script stops at its first failed command.
+        commands_left = len(_RUNS_TESTS.findall(self.script)) > self.finished
+        if build_failed or gave_up or failed_fast or commands_left:
+            return Progress.STOPPED_EARLY
+        return Progress.FINISHED
+
+    def _is_last_goal(self, target: str | None) -> bool:
+        """A tool that gave up on the very thing that it was last asked for had nothing left to do."""
+        words = self.script.split()
+        goals = [word.lstrip(":") for word in words if not word.startswith("-") and "=" not in word]
+        return bool(target) and (goals[-1:] == [target] or self.script.endswith(f" {target}"))
