@@ -48,3 +48,9 @@ class Code(StrEnum):
     FAITHFUL = "faithful"
     PASSED = "passed"
     SKIPPED = "skipped"
+
+
+# What is counted rather than listed.
+ROUTINE = (Code.PASSED, Code.SKIPPED, Code.FAITHFUL)
+# What a release manager's approving review signs off.
+TICKED_BY_REVIEW = frozenset({Code.ADAPTED, Code.ALTERED, Code.RELEASE_ONLY})

@@ -9,7 +9,7 @@ from gatekeeper.gate.commits import Commit, PickReport
 from gatekeeper.gate.findings import Finding
 from gatekeeper.gate.known_issues import KnownIssue
 from gatekeeper.gate.runs import JobKey, Run
-from gatekeeper.gate.verdict import RunRef
+from gatekeeper.gate.verdict import RunRef, Verdict
 from gatekeeper.gate.waivers import Waiver
 from gatekeeper.gate.workflows import Removal, Workflow
 
@@ -41,13 +41,15 @@ class Baseline:
     # As in "rel-1.19 at 1a2b3c4d5e" or "#12 and #15".
     where: str
     url: str
-    at: datetime
-    failed: bool
+    # None if its runs could not be listed.
+    failed: bool | None
+    # When it will be too old to excuse anything.
+    expires_at: datetime | None = None
     # Empty if it passed, or if its log could not be read whole.
     findings: tuple[Finding, ...] = ()
     # A later commit of the branch on which the job passed.
     repaired_at: str | None = None
-    # Why its log could not be read, if that may pass.
+    # Why it could not be read, if that may pass.
     problem: str | None = None
     private: bool = False
 
@@ -61,6 +63,8 @@ class MainHistory:
     url: str = ""
     # The commits with which the findings went away, that neither the branch nor the PR has.
     cure: tuple[Commit, ...] = ()
+    # Why main's runs could not be listed. They might hold a veto, so nothing is excused then.
+    problem: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,3 +144,14 @@ class Facts:
     freeze: Freeze | None = None
     waivers: tuple[Waiver, ...] = ()
     reruns: RerunFacts = RerunFacts()
+
+
+@dataclass(frozen=True, slots=True)
+class GroupFacts:
+    """A merge queue's commit."""
+
+    now: datetime
+    ci: CiFacts
+    # That of the PR which it would merge.
+    pull_verdict: Verdict
+    waivers: tuple[Waiver, ...] = ()

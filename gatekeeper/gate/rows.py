@@ -1,10 +1,10 @@
 """Items as people read them: twenty-seven jobs with one cause are one row."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from gatekeeper.gate.codes import Code, State
+from gatekeeper.gate.codes import ROUTINE, Code, State
 from gatekeeper.gate.verdict import Item, digest
 from gatekeeper.gate.words import count, shorten
 
@@ -106,6 +106,17 @@ def headline(items: Iterable[Item]) -> str:
         lead, tail = first.label, f" (+{count(alike, 'more blocker')})"
     tail = tail if alike else ""
     return shorten(f"{lead}: {first.subject}", TITLE_LENGTH - len(tail)) + tail
+
+
+def totals(items: Sequence[Item]) -> str:
+    """The routine items, counted."""
+    passed, skipped, faithful = (sum(item.code is code for item in items) for code in ROUTINE)
+    parts = [
+        (faithful, count(faithful, "faithful pick")),
+        (passed, f"{count(passed, 'job')} passed"),
+        (skipped, f"{skipped} skipped"),
+    ]
+    return " · ".join(text for number, text in parts if number)
 
 
 def _ready_headline(items: list[Item]) -> str:

@@ -86,6 +86,8 @@ class Item:
     links: tuple[Link, ...] = ()
     # When time alone changes it: a deadline, or the expiry of what clears it.
     changes_at: datetime | None = None
+    # Something could not be read that may be readable later, with no event to say so.
+    retry: bool = False
 
     remedy: Remedy | None = None
     reach: Reach = Reach.COMMIT
@@ -98,6 +100,7 @@ class Item:
     job_id: str = ""
     run: RunRef | None = None
     can_rerun: bool = False
+    rerun_is_futile: bool = False
     findings: tuple[Finding, ...] = ()
     # The fingerprints that no evidence explains.
     unexplained: frozenset[str] = frozenset()
@@ -157,7 +160,12 @@ def worst(states: Iterable[State]) -> State:
 def digest(head: str, items: Iterable[Item]) -> str:
     """Stands for what someone was shown, so that a click on anything else can be refused."""
     shown = sorted(
-        (item.key, item.code.value, item.stopped_early, sorted(f.fingerprint for f in item.findings))
+        (
+            item.key,
+            item.code.value,
+            item.stopped_early,
+            sorted(f.fingerprint for f in item.findings),
+        )
         for item in items
     )
     return hashlib.sha256(repr((head, shown)).encode()).hexdigest()[:20]

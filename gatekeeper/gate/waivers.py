@@ -28,6 +28,8 @@ class Waiver:
     findings: tuple[Finding, ...] = ()
     # The manager saw that the failure kept tests from running.
     stopped_early: bool = False
+    # Its findings come from a CI that is not public.
+    private: bool = False
     expires_at: datetime | None = None
     revoked_by: str | None = None
     revoked_at: datetime | None = None
@@ -41,11 +43,13 @@ class Waiver:
         return Clearance(self.author, self.reason, self.id)
 
 
-def apply_waivers(items: Iterable[Item], waivers: Sequence[Waiver], head: str) -> list[Item]:
-    """`waivers` are those that hold now, for this PR or its whole release."""
+def apply_waivers(
+    items: Iterable[Item], waivers: Sequence[Waiver], head: str, now: datetime
+) -> list[Item]:
+    """`waivers` are those of this PR and of its whole release, oldest first."""
     by_key: dict[str, list[Waiver]] = {}
     for waiver in waivers:
-        if waiver.head in (None, head):
+        if waiver.holds(now) and waiver.head in (None, head):
             by_key.setdefault(waiver.item_key, []).append(waiver)
     cleared = [_clear(item, by_key.get(item.key, [])) for item in items]
     if overrides := [waiver for waiver in by_key.get(OVERRIDE_KEY, []) if waiver.head == head]:

@@ -1,0 +1,97 @@
+"""Finds the pipelines that should have reported on a commit, and have not."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from gatekeeper.gate.codes import Code, State
+from gatekeeper.gate.deadlines import waiting_until
+from gatekeeper.gate.facts import CiFacts, Expectation, Origin
+from gatekeeper.gate.pipeline_items import OTHER_GATES, job_names, judged_pipelines, run_names
+from gatekeeper.gate.policy import POLICY_PATH, Policy, matches
+from gatekeeper.gate.runs import ACTIONS, Outcome, Run
+from gatekeeper.gate.verdict import Item, Reach, Remedy, Section
+from gatekeeper.gate.workflows import file_names
+
+_REASONS = {
+    Origin.WORKFLOW: "Its triggers match this commit",
+    Origin.POLICY: f"{POLICY_PATH} requires it",
+    Origin.BRANCH_RULE: "The branch's rules require it",
+    Origin.LEARNED: "It reported on all recent PRs into this branch",
+}
+_WAY_OUT = "Start it, by closing and reopening the PR if need be, or waive it for this commit."
+_DISMISS = "Start it. If it no longer runs for this branch, a release manager can dismiss it."
+
+
+def not_started_items(ci: CiFacts, policy: Policy, now: datetime) -> Iterator[Item]:
+    deadline = _start_deadline(ci, policy)
+    missing = [each for each in ci.expected if _is_missing(each, ci, policy)]
+    for expected in missing:
+        learned = expected.origin is Origin.LEARNED
+        item = _not_started(
+            key=f"expected:{expected.origin}:{expected.name}",
+            subject=expected.title,
+            summary=f"{_REASONS[expected.origin]}, but it has not reported.",
+            remedy=Remedy.SIGN_OFF if learned else Remedy.WAIVER,
+            reach=Reach.RELEASE if learned else Reach.COMMIT,
+        )
+        yield waiting_until(item, deadline, now, _DISMISS if learned else _WAY_OUT)
+    if not (missing or ci.filtered_out or _anything_tests(ci, policy)):
+        summary = "No pipeline that tests the code has reported on this commit."
+        item = _not_started("expected:anything", "CI", summary, Remedy.WAIVER, Reach.COMMIT)
+        yield waiting_until(item, deadline, now, _WAY_OUT)
+
+
+def _not_started(key: str, subject: str, summary: str, remedy: Remedy, reach: Reach) -> Item:
+    return Item(
+        key=key,
+        section=Section.PIPELINES,
+        code=Code.NOT_STARTED,
+        state=State.WAITING,
+        subject=subject,
+        summary=summary,
+        next_step="Wait for it to start.",
+        remedy=remedy,
+        reach=reach,
+        pipeline=subject,
+    )
+
+
+def _start_deadline(ci: CiFacts, policy: Policy) -> datetime:
+    """One pipeline may start another, so the short clock runs only once all is quiet."""
+    if any(run.outcome in (Outcome.RUNNING, Outcome.NEEDS_APPROVAL) for run in ci.runs):
+        return ci.since + timedelta(hours=policy.deadline_hours)
+    ends = [job.finished_at or run.started_at for run in ci.runs for job in run.jobs]
+    return max([ci.since, *ends]) + timedelta(minutes=policy.start_deadline_minutes)
+
+
+def _is_missing(expected: Expectation, ci: CiFacts, policy: Policy) -> bool:
+    if any(_meets(run, expected) for run in ci.runs):
+        return False
+    if expected.origin is Origin.POLICY:
+        return True
+    names = file_names(expected.name) if expected.origin is Origin.WORKFLOW else [expected.name]
+    return not policy.ignores([expected.title, *names]) and expected.title not in OTHER_GATES
+
+
+def _meets(run: Run, expected: Expectation) -> bool:
+    match expected.origin:
+        case Origin.WORKFLOW:
+            is_it = (run.provider, run.pipeline) == (ACTIONS, expected.name)
+            # A workflow that can't start is reported under whatever event found that out.
+            return is_it and (run.event in expected.events or (run.outcome.failed and not run.jobs))
+        case Origin.LEARNED:
+            return run.pipeline == expected.name
+        case Origin.POLICY:
+            names = run_names(run) + [name for job in run.jobs for name in job_names(run, job)]
+            return any(matches(expected.name, name) for name in names)
+        case Origin.BRANCH_RULE:
+            checks = [*run.check_names, *(job.check_name or job.name for job in run.jobs)]
+            impostor = expected.app_id and run.app_id and run.app_id != expected.app_id
+            return expected.name in checks and not impostor
+
+
+def _anything_tests(ci: CiFacts, policy: Policy) -> bool:
+    return any(
+        pipeline.workflow is None or pipeline.workflow.tests_code
+        for pipeline in judged_pipelines(ci, policy)
+    )

@@ -1,0 +1,146 @@
+"""What other PRs into the same branch can tell: they are often the only CI that it has."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from functools import cached_property
+from itertools import islice
+
+from gatekeeper.errors import GatekeeperError
+from gatekeeper.gate.commits import Pick
+from gatekeeper.gate.facts import Expectation, Origin
+from gatekeeper.gate.runs import ACTIONS, Run
+from gatekeeper.github.pulls import Pull
+from gatekeeper.service.gather.snapshot import Checkout
+from gatekeeper.store import history
+
+MOST_NEIGHBOURS = 30
+MOST_INDEPENDENT = 5
+LEARN_FROM = range(2, 6)
+# By then, whatever was going to report on a PR has done so.
+SETTLED_AFTER = timedelta(hours=1)
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    checkout: Checkout
+    # The commit being judged, and its PR.
+    head: str
+    number: int | None
+    now: datetime
+
+    @cached_property
+    def pulls(self) -> list[Pull]:
+        """The most recent first."""
+        listed = self.checkout.repo.api.pulls.each(state="all", base=self.checkout.branch)
+        since = self.now - timedelta(days=self.checkout.policy.baseline_days)
+        return [
+            pull
+            for pull in islice(listed, MOST_NEIGHBOURS)
+            if pull.number != self.number
+            and pull.head_sha != self.head
+            and since <= pull.updated_at
+            and pull.created_at <= self.now
+        ]
+
+    @cached_property
+    def _fetched(self) -> Checkout:
+        heads = {pull.number: pull.head_sha for pull in self.pulls}
+        if all(map(self.checkout.history.has, heads.values())):
+            return self.checkout
+        fetched = self.checkout.snapshot.checkout(self.checkout.branch, heads)
+        return replace(fetched, tip=self.checkout.tip)
+
+    def stand_ins(self, line: Sequence[str]) -> dict[int, Pull]:
+        """By position on the branch, a PR whose CI ran on that commit's very tree."""
+        git = self._fetched.history
+        by_tree = {git.tree_id(sha): position for position, sha in reversed(list(enumerate(line)))}
+        by_commit = {sha: position for position, sha in enumerate(line)}
+        found: dict[int, Pull] = {}
+        for pull in self.pulls:
+            if not git.has(pull.head_sha):
+                continue
+            landed = pull.landed_sha
+            # CI runs on the merge into the base, which is what lands unless the base moves first.
+            if landed in by_commit and landed and git.parents(landed)[:1] == [pull.base_sha]:
+                found.setdefault(by_commit[landed], pull)
+            elif git.tree_id(pull.head_sha) in by_tree and self._tested_own_tree(pull):
+                found.setdefault(by_tree[git.tree_id(pull.head_sha)], pull)
+            elif not pull.merged and pull.base_sha in by_commit and self._is_empty(pull):
+                found.setdefault(by_commit[pull.base_sha], pull)
+        return found
+
+    def independent(self, picks: Sequence[Pick]) -> list[Pull]:
+        """PRs that share no pick with these, or with each other."""
+        taken, found = _identities(picks), []
+        for pull in self.pulls:
+            try:
+                report = self._audited(pull)
+            except GatekeeperError:
+                continue
+            if report and not taken & _identities(report):
+                taken |= _identities(report)
+                found.append(pull)
+            if len(found) == MOST_INDEPENDENT:
+                break
+        return found
+
+    def runs_of(self, pull: Pull, like: Run) -> list[Run]:
+        """One pipeline's runs on another PR. Safe to call from any thread."""
+        workflows = [like.pipeline] if like.provider == ACTIONS else []
+        runs = self.checkout.repo.results.runs_on(pull.head_sha, workflows)
+        same = (like.provider, like.pipeline)
+        return [run for run in runs if (run.provider, run.pipeline) == same]
+
+    def learned(self, reported: Collection[str]) -> list[Expectation]:
+        """The outside pipelines that reported on all recent PRs, but are not among `reported`."""
+        merged = [pull for pull in self.pulls if pull.merged]
+        recent = merged if len(merged) >= LEARN_FROM.start else [*merged, *self._open_pulls()]
+        if len(recent) < LEARN_FROM.start:
+            return []
+        missing: Mapping[str, str] | None = None
+        for pull in recent[: LEARN_FROM.stop - 1]:
+            titles = self._outside_pipelines(pull)
+            names = (titles if missing is None else missing).keys() & titles.keys()
+            missing = {name: titles[name] for name in sorted(names) if name not in reported}
+            if not missing:
+                break
+        return [Expectation(Origin.LEARNED, *each) for each in (missing or {}).items()]
+
+    def _open_pulls(self) -> Iterator[Pull]:
+        return (pull for pull in self.pulls if pull.is_open and not pull.draft)
+
+    def _outside_pipelines(self, pull: Pull) -> dict[str, str]:
+        repo = self.checkout.repo
+        with repo.database.reading() as conn:
+            titles = history.pipelines_on(conn, repo.id, pull.head_sha)
+        if titles is None:
+            titles = {run.pipeline: run.title for run in repo.results.runs_on(pull.head_sha, ())}
+            if pull.merged or self.now - pull.updated_at > SETTLED_AFTER:
+                with repo.database.transaction() as conn:
+                    history.save_pipelines_on(conn, repo.id, pull.head_sha, titles)
+        return titles
+
+    def _tested_own_tree(self, pull: Pull) -> bool:
+        git = self._fetched.history
+        return pull.merged or (
+            git.has(pull.base_sha) and git.is_ancestor(pull.base_sha, pull.head_sha)
+        )
+
+    def _is_empty(self, pull: Pull) -> bool:
+        git = self._fetched.history
+        fork_point = git.merge_base(pull.base_sha, pull.head_sha)
+        return fork_point is not None and git.tree_id(fork_point) == git.tree_id(pull.head_sha)
+
+    def _audited(self, pull: Pull) -> tuple[Pick, ...]:
+        # Against its own base: once it has landed, the branch's tip would show none of its commits.
+        if not self._fetched.history.has(pull.base_sha):
+            return ()
+        return replace(self._fetched, tip=pull.base_sha).audit(pull).picks
+
+
+def _identities(picks: Sequence[Pick]) -> set[str]:
+    """Whatever would show that two PRs carry the same change."""
+    found = {pick.commit.sha for pick in picks} | {pick.change_id for pick in picks}
+    found |= {source.sha for pick in picks for source in pick.sources}
+    return found - {""}

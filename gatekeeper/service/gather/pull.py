@@ -1,0 +1,160 @@
+"""Gathers the facts about one PR."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from gatekeeper.gate.codes import TICKED_BY_REVIEW
+from gatekeeper.gate.commits import PickReport
+from gatekeeper.gate.executions import PULL_EVENTS
+from gatekeeper.gate.facts import CiFacts, Facts, RerunFacts
+from gatekeeper.gate.runs import JobKey, Run
+from gatekeeper.gate.workflows import (
+    Workflow,
+    coverage_gaps,
+    expected_on_pull,
+    filtered_out,
+    pull_events,
+    removals,
+    skips_ci,
+)
+from gatekeeper.github.parallel import in_parallel
+from gatekeeper.github.pulls import Pull
+from gatekeeper.service.gather.ci import (
+    Change,
+    expected_workflows,
+    required_pipelines,
+    with_evidence,
+)
+from gatekeeper.service.gather.evidence import record_runs
+from gatekeeper.service.gather.neighbours import Neighbours
+from gatekeeper.service.gather.people import manager_approvals, pushed_by_managers, stored_waivers
+from gatekeeper.service.gather.snapshot import Checkout, Snapshot
+from gatekeeper.service.ledger import unrequested_sources
+from gatekeeper.store import branches, history, pulls, reruns
+
+EARLIER_HEADS = 3
+
+
+def gather_pull(snapshot: Snapshot, pull: Pull, now: datetime, may_rerun: bool = False) -> Facts:
+    """A merged PR is judged against the base that it had."""
+    repo, policy, branch = snapshot.repo, snapshot.policy, pull.base_ref
+    with ThreadPoolExecutor() as pool:
+        listing = pool.submit(repo.results.runs_on, pull.head_sha)
+        listing_events = pool.submit(repo.api.issues.events, pull.number)
+        listing_required = pool.submit(required_pipelines, repo, policy, branch)
+        checkout = snapshot.checkout(branch, {pull.number: pull.head_sha})
+        if pull.merged:
+            checkout = replace(checkout, tip=pull.base_sha)
+        neighbours = Neighbours(checkout, pull.head_sha, pull.number, now)
+        listing_neighbours = pool.submit(lambda: neighbours.pulls)
+        report = checkout.audit(pull)
+        events = listing_events.result()
+        listing_neighbours.result()
+    retargeted_at = max((each.created_at for each in events if each.is_retarget), default=None)
+    rewrites = (each.created_at for each in events if each.is_retarget or each.is_force_push)
+    runs = tuple(run for run in listing.result() if _counts(run, pull, retargeted_at))
+    files = _Workflows.of(checkout, pull, report)
+
+    ci = CiFacts(
+        head=pull.head_sha,
+        branch=branch,
+        since=max(filter(None, [head_seen_at(snapshot, pull, now), retargeted_at])),
+        runs=runs,
+        workflows={each.path: each for each in [*files.on_main, *files.merged]},
+        filtered_out=any(filtered_out(w, branch, report.changed_files) for w in files.merged),
+        failed_on_earlier_heads=_failed_on_earlier_heads(checkout, pull, report),
+    )
+    triggered = expected_on_pull(files.merged, files.on_main, branch, report.changed_files)
+    expected = [
+        *expected_workflows(repo, ci, [(each, pull_events(each)) for each in triggered]),
+        *listing_required.result(),
+        *neighbours.learned({run.pipeline for run in runs}),
+    ]
+    change = Change(report.merge_base, report.picks, neighbours)
+    ci = with_evidence(replace(ci, expected=tuple(expected)), checkout, now, change)
+
+    reviewable = any(TICKED_BY_REVIEW.intersection(pick.codes) for pick in report.picks)
+    with repo.database.reading() as conn:
+        freeze = branches.freeze_of(conn, repo.id, branch)
+        sent = tuple(reruns.of_pull(conn, repo.id, pull.number, pull.head_sha))
+        jobs_today = reruns.automatic_jobs_since(conn, repo.id, now - timedelta(days=1))
+    return Facts(
+        now=now,
+        author=pull.author,
+        ci=ci,
+        picks=report,
+        policy_problem=snapshot.policy_problem,
+        skip_marker=skips_ci(checkout.history.message(pull.head_sha)),
+        up_to_date=report.merge_base == checkout.tip,
+        coverage_gaps=gaps_in_coverage(checkout, files.merged),
+        removals=tuple(removals(files.before, files.merged, branch)),
+        approvals=manager_approvals(repo, policy, pull) if reviewable else (),
+        rewritten_at=max(rewrites, default=None),
+        pushed_by_managers=pushed_by_managers(checkout, pull, report.picks),
+        unrequested=unrequested_sources(checkout, report.picks),
+        freeze=freeze,
+        waivers=stored_waivers(repo, branch, pull.number),
+        reruns=RerunFacts(may_rerun and not policy.observing, sent, jobs_today),
+    )
+
+
+def gaps_in_coverage(checkout: Checkout, on_branch: Sequence[Workflow]) -> tuple[Workflow, ...]:
+    """The workflows that test PRs into main but not into this branch, and are switched on."""
+    default_branch = checkout.snapshot.default_branch
+    gaps = coverage_gaps(checkout.default_workflows(), on_branch, default_branch, checkout.branch)
+    if not gaps:
+        return ()
+    disabled = {each.path for each in checkout.repo.api.actions.workflows() if not each.active}
+    return tuple(gap for gap in gaps if gap.path not in disabled)
+
+
+def head_seen_at(snapshot: Snapshot, pull: Pull, now: datetime) -> datetime:
+    """GitHub keeps no time for a push. It was no later than the PR's last update."""
+    with snapshot.repo.database.reading() as conn:
+        stored = pulls.get(conn, snapshot.repo.id, pull.number)
+    if stored and stored.status == "open" and stored.head == pull.head_sha:
+        return stored.head_seen_at
+    return min(pull.updated_at, now)
+
+
+@dataclass(frozen=True)
+class _Workflows:
+    before: list[Workflow]
+    # As GitHub runs them: those of the PR's merge into the branch.
+    merged: list[Workflow]
+    on_main: list[Workflow]
+
+    @staticmethod
+    def of(checkout: Checkout, pull: Pull, report: PickReport) -> "_Workflows":
+        return _Workflows(
+            checkout.workflows(checkout.tip if report.merged_tree else report.merge_base),
+            checkout.workflows(report.merged_tree or pull.head_sha),
+            checkout.default_workflows(),
+        )
+
+
+def _counts(run: Run, pull: Pull, retargeted_at: datetime | None) -> bool:
+    """Whether the run tested this PR against its present base. A push's run has no base."""
+    if retargeted_at and run.created_at < retargeted_at and run.event != "push":
+        return False
+    if run.event not in PULL_EVENTS:
+        return True
+    for_another_base = run.pulls and all(base != pull.base_ref for _, base in run.pulls)
+    return not for_another_base
+
+
+def _failed_on_earlier_heads(
+    checkout: Checkout, pull: Pull, report: PickReport
+) -> frozenset[JobKey]:
+    repo = checkout.repo
+    with repo.database.reading() as conn:
+        is_new = pulls.get(conn, repo.id, pull.number) is None
+    if is_new:
+        # Any of its commits may have been its head before Gatekeeper first saw it.
+        earlier = [pick.commit.sha for pick in report.picks if pick.commit.sha != pull.head_sha]
+        for runs in in_parallel(repo.results.runs_on, earlier[-EARLIER_HEADS:]):
+            record_runs(repo, runs, pull.base_ref, pull.number)
+    with repo.database.reading() as conn:
+        return history.failed_on_other_heads(conn, repo.id, pull.number, pull.head_sha)

@@ -1,0 +1,158 @@
+"""A repository's branches and policy at one moment, and its mirror brought up to them."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from gatekeeper.errors import GatekeeperError, Unavailable
+from gatekeeper.gate.commits import PickReport, SourcePull
+from gatekeeper.gate.policy import Policy
+from gatekeeper.gate.workflows import Workflow, parse_workflow
+from gatekeeper.github.errors import NotFound
+from gatekeeper.github.pulls import Pull
+from gatekeeper.picks import History, audit_pull, source_branches
+from gatekeeper.service.context import Repo
+from gatekeeper.service.policies import rules_at
+
+WORKFLOWS = ".github/workflows"
+MOST_OLDER_LINES = 4
+
+Progress = Callable[[str], None]
+_parse_workflow = lru_cache(maxsize=2048)(parse_workflow)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    repo: Repo
+    tips: Mapping[str, str]
+    policy: Policy
+    policy_problem: str | None
+    progress: Progress | None = None
+
+    @property
+    def default_branch(self) -> str:
+        return self.repo.record.default_branch
+
+    def gates(self, branch: str) -> bool:
+        """Whether PRs into the branch are gated."""
+        if not self.policy.gates(branch):
+            return False
+        if self.policy.branches:
+            return True
+        return branch != self.default_branch and not self._is_proposal(branch)
+
+    def older_lines(self, branch: str) -> list[str]:
+        """The release branches before this one, the nearest first."""
+        older = [
+            name
+            for name in self.tips
+            if self.policy.gates(name) and () < version_of(name) < version_of(branch)
+        ]
+        return sorted(older, key=version_of, reverse=True)[:MOST_OLDER_LINES]
+
+    def checkout(
+        self, branch: str, heads: Mapping[int, str] | None = None, commits: Sequence[str] = ()
+    ) -> "Checkout":
+        """Fetch a branch, the branches that it may pick from, and the heads of these PRs."""
+        if branch not in self.tips:
+            raise GatekeeperError(f"{self.repo.record.full_name} has no branch {branch}.")
+        named = [name for name in self.policy.sources if name in self.tips and name != branch]
+        older = self.older_lines(branch)
+        names = list(dict.fromkeys([self.default_branch, branch, *named, *older]))
+        history = self.repo.mirror.sync(
+            self.repo.record.clone_url,
+            self.repo.github.token,
+            branches=names,
+            pulls=list(heads or ()),
+            commits=[*commits, *(heads or {}).values()],
+            have={name: self.tips[name] for name in names},
+            progress=self.progress,
+        )
+        tip = history.tip(branch)
+        if tip is None:
+            raise Unavailable(f"The branch {branch} vanished while it was being fetched.")
+        mains = named or source_branches(history, branch, self.default_branch, older)
+        return Checkout(self, history, branch, tip, tuple(mains))
+
+    def _is_proposal(self, branch: str) -> bool:
+        """A branch such as release-9.1.1 that is only the head of a PR into 9.1.x."""
+        api = self.repo.api
+        into = (pull.base_ref for pull in api.pulls.each(head=branch))
+        if not any(base != self.default_branch and self.policy.gates(base) for base in into):
+            return False
+        return not api.branches.get(branch).protected
+
+
+@dataclass(frozen=True)
+class Checkout:
+    """One release branch in the mirror. Its `history` is for one thread only."""
+
+    snapshot: Snapshot
+    history: History
+    branch: str
+    tip: str
+    # The branches that count as main for it.
+    mains: tuple[str, ...]
+
+    @property
+    def repo(self) -> Repo:
+        return self.snapshot.repo
+
+    @property
+    def policy(self) -> Policy:
+        return self.snapshot.policy
+
+    def workflows(self, commit_or_tree: str) -> list[Workflow]:
+        files = self.history.read_folder(commit_or_tree, WORKFLOWS)
+        return [
+            _parse_workflow(f"{WORKFLOWS}/{name}", content)
+            for name, content in sorted(files.items())
+            if name.endswith((".yml", ".yaml"))
+        ]
+
+    def default_workflows(self) -> list[Workflow]:
+        return self.workflows(self.history.resolve(self.snapshot.default_branch))
+
+    def audit(self, pull: Pull) -> PickReport:
+        if not self.history.has(pull.head_sha):
+            raise Unavailable(f"The head of #{pull.number} could not be fetched yet.")
+        return audit_pull(
+            self.history,
+            base=self.tip,
+            head=pull.head_sha,
+            mains=self.mains,
+            title=pull.title,
+            body=pull.body,
+            head_branch=pull.head_ref,
+            find_pull=self.source_pull,
+            repository=self.repo.record.full_name,
+        )
+
+    def source_pull(self, number: int) -> SourcePull | None:
+        try:
+            pull = self.repo.api.pulls.get(number)
+        except NotFound:
+            return None
+        return SourcePull(
+            number,
+            pull.title,
+            pull.base_ref,
+            pull.head_sha,
+            pull.commit_count or 1,
+            pull.landed_sha,
+        )
+
+
+def take_snapshot(repo: Repo, progress: Progress | None = None) -> Snapshot:
+    record = repo.record
+    # Asking git costs none of the API's quota.
+    tips = repo.mirror.remote_tips(record.clone_url, repo.github.token)
+    if record.default_branch not in tips:
+        raise Unavailable(f"{record.full_name} has no branch {record.default_branch}.")
+    rules = rules_at(repo, tips[record.default_branch])
+    return Snapshot(repo, tips, rules.policy, rules.problem, progress)
+
+
+def version_of(branch: str) -> tuple[int, ...]:
+    return tuple(int(part) for part in re.findall(r"[0-9]{1,9}", branch))

@@ -1,0 +1,197 @@
+"""Turns a webhook into due marks. An event only wakes: the workers read the present state."""
+
+import re
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from gatekeeper.gate.codes import State
+from gatekeeper.gate.policy import Policy
+from gatekeeper.gate.verdict import digest
+from gatekeeper.github import events
+from gatekeeper.service import due
+from gatekeeper.service.context import Service
+from gatekeeper.service.policies import stored_rules
+from gatekeeper.store import branches, groups, inbox, pulls, repositories
+from gatekeeper.store.columns import utc_now
+from gatekeeper.store.database import Connection
+from gatekeeper.store.groups import QUEUE_PREFIX, queued_group
+from gatekeeper.store.inbox import Command
+from gatekeeper.store.queue import Task, mark_due
+from gatekeeper.store.repositories import RepoRecord
+
+_COMMAND = re.compile(r"^[ \t]*/gatekeeper\b", re.IGNORECASE | re.MULTILINE)
+
+
+def receive(service: Service, delivery: str, name: str, event: events.Event | None) -> None:
+    """Once this returns, the event is stored and nothing can lose it."""
+    if event is None or isinstance(event, events.Ping):
+        return
+    app_id = service.settings.github_app_id
+    if isinstance(event, events.ResultEvent) and app_id and event.app_id == app_id:
+        return
+    repo_id = event.repo_id if isinstance(event, events.RepoEvent) else None
+    with service.database.transaction() as conn:
+        # A repeat is acted on again, since someone may have redelivered it for just that.
+        inbox.record_delivery(conn, delivery, name, repo_id)
+        record = repositories.get(conn, repo_id) if repo_id else None
+        if isinstance(event, events.RepoEvent) and record and record.installation_id:
+            later = utc_now() + timedelta(seconds=service.settings.batch_seconds)
+            _Intake(conn, record, delivery, later, app_id).take(event)
+        else:
+            # The sweep of a newly found repository catches up with this event.
+            mark_due(conn, due.INSTALLATIONS, cause=delivery)
+
+
+@dataclass(frozen=True)
+class _Intake:
+    conn: Connection
+    repo: RepoRecord
+    delivery: str
+    # When work that can't change the check's state is due.
+    later: datetime
+    app_id: int | None
+
+    @property
+    def policy(self) -> Policy:
+        return stored_rules(self.repo).policy
+
+    def take(self, event: events.RepoEvent) -> None:
+        self._note_repository(event)
+        match event:
+            case events.PullEvent():
+                self._pull(event)
+            case events.PushEvent():
+                self._push(event)
+            case events.ResultEvent():
+                self._result(event)
+            case events.IssueEvent():
+                self._issue(event)
+            case events.CommentEvent() if event.action == "created":
+                self._comment(event)
+            case events.ButtonEvent() if event.app_id == self.app_id:
+                self._button(event)
+            case events.MergeGroupEvent():
+                self._merge_group(event)
+
+    def _note_repository(self, event: events.RepoEvent) -> None:
+        repo = self.repo
+        if event.private and not repo.private:
+            repositories.hide(self.conn, repo.id)
+        moved = event.repo_name != repo.full_name or event.private != repo.private
+        rebased = event.default_branch not in ("", repo.default_branch)
+        if moved or rebased or isinstance(event, events.RepositoryEvent):
+            self._mark(due.INSTALLATIONS)
+
+    def _pull(self, event: events.PullEvent) -> None:
+        unread_policy = self.repo.policy_commit is None
+        gated = unread_policy or self.policy.gates(event.base_ref)
+        if gated or pulls.get(self.conn, self.repo.id, event.number):
+            self._wake(event.number, urgent=event.can_change_verdict)
+        if event.action in ("labeled", "unlabeled", "milestoned", "demilestoned") or event.merged:
+            self._requests_changed()
+
+    def _push(self, event: events.PushEvent) -> None:
+        if event.branch is None:
+            self._releases(self.later)
+        elif event.branch == self.repo.default_branch or event.branch in self.policy.sources:
+            # It may revert a source or change the policy.
+            self._wake_all(None, State.READY)
+            self._mark(due.sweep(self.repo.id), self.later)
+        elif self.policy.gates(event.branch):
+            due.wake_branch(self.conn, self.repo.id, event.branch, self.delivery)
+            self._mark(due.sweep(self.repo.id), self.later)
+
+    def _result(self, event: events.ResultEvent) -> None:
+        on_head = pulls.with_head(self.conn, self.repo.id, event.sha)
+        for pull in on_head:
+            if pull.status == "open":
+                self._wake(pull.number, urgent=event.can_change(pull.state))
+        if event.branch.startswith(QUEUE_PREFIX) or not event.branch:
+            group = groups.get(self.conn, self.repo.id, event.sha)
+            if group and event.can_change(group.verdict.state if group.verdict else State.READY):
+                due.wake_group(self.conn, self.repo.id, event.sha, self.delivery)
+        if event.part_of_run:
+            return
+        for pull in on_head:
+            if event.outcome.ended and pull.status != "closed":
+                self._wake_others_that_fail(pull.base, pull.number)
+        if not any(pull.status == "open" for pull in on_head):
+            self._branch_result(event)
+
+    def _branch_result(self, event: events.ResultEvent) -> None:
+        """A branch's own results are the evidence for and against its PRs' failures."""
+        if event.branch == self.repo.default_branch:
+            if event.outcome.ended:
+                self._mark(due.history(self.repo.id, event.branch), self.later)
+                self._wake_all(None)
+            return
+        for branch in branches.of_repo(self.conn, self.repo.id):
+            if branch.name == event.branch or branch.tip == event.sha:
+                self._mark(due.release(self.repo.id, branch.name))
+                if event.outcome.ended:
+                    self._wake_all(branch.name, State.READY, State.BLOCKED)
+                    self._mark(due.history(self.repo.id, branch.name), self.later)
+
+    def _wake_others_that_fail(self, base: str, number: int) -> None:
+        """One PR's run can be another's baseline."""
+        for pull in pulls.open_pulls(self.conn, self.repo.id, base):
+            if pull.state == State.BLOCKED and pull.number != number:
+                self._wake(pull.number, urgent=False)
+
+    def _issue(self, event: events.IssueEvent) -> None:
+        labels = {label.lower() for label in (*event.labels, event.label_name)}
+        if self.policy.known_issue_label.lower() in labels:
+            self._wake_all(None, State.BLOCKED, State.WAITING)
+        is_blocker = labels & {label.lower() for label in self.policy.blocker_labels}
+        self._releases(None if is_blocker else self.later)
+
+    def _comment(self, event: events.CommentEvent) -> None:
+        if event.sender_type != "Bot" and _COMMAND.search(event.body):
+            key = f"comment-{event.comment_id}"
+            command = Command(self.repo.id, key, event.author, event.body, event.number)
+            verdict = pulls.verdict_of(self.conn, self.repo.id, event.number)
+            head, shown = None, None
+            if verdict:
+                head, shown = verdict.head, digest(verdict.head, verdict.open_items)
+            self._enqueue(replace(command, comment_id=event.comment_id, head=head, shown=shown))
+        elif not event.on_pull:
+            # It may be a request on a tracker issue.
+            self._releases(self.later)
+
+    def _button(self, event: events.ButtonEvent) -> None:
+        key, button = f"button-{self.delivery}", event.identifier or "recheck"
+        self._enqueue(Command(self.repo.id, key, event.sender_login, button, head=event.sha))
+
+    def _merge_group(self, event: events.MergeGroupEvent) -> None:
+        name = event.head_ref.removeprefix("refs/heads/")
+        group = queued_group(self.repo.id, name, event.head_sha)
+        if group and self.policy.gates(group.branch):
+            groups.add(self.conn, group)
+            due.wake_group(self.conn, self.repo.id, group.head, self.delivery)
+
+    def _requests_changed(self) -> None:
+        self._releases(self.later)
+        if self.policy.require_request:
+            self._wake_all(None, State.BLOCKED)
+
+    def _enqueue(self, command: Command) -> None:
+        if inbox.add_command(self.conn, command):
+            self._mark(due.command(self.repo.id, command.id))
+
+    def _wake(self, number: int, urgent: bool) -> None:
+        due.wake_pull(
+            self.conn, self.repo.id, number, None if urgent else self.later, self.delivery
+        )
+
+    def _wake_all(self, base: str | None, *urgent_in: State) -> None:
+        """At once for PRs in these states, and later for the rest."""
+        for pull in pulls.open_pulls(self.conn, self.repo.id, base):
+            self._wake(pull.number, urgent=pull.state in urgent_in)
+
+    def _releases(self, at: datetime | None) -> None:
+        for branch in branches.of_repo(self.conn, self.repo.id):
+            if branch.active:
+                self._mark(due.release(self.repo.id, branch.name), at)
+
+    def _mark(self, task: Task, at: datetime | None = None) -> None:
+        mark_due(self.conn, task, at, self.delivery)

@@ -1,0 +1,49 @@
+"""Keeps the list of repositories equal to what the App is installed on."""
+
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from gatekeeper.errors import GatekeeperError
+from gatekeeper.service import due
+from gatekeeper.service.context import Service, record_of
+from gatekeeper.store import repositories
+from gatekeeper.store.columns import utc_now
+from gatekeeper.store.leases import Lease
+from gatekeeper.store.queue import forget_repository, mark_due, status
+from gatekeeper.store.repositories import RepoRecord
+
+
+def run(service: Service, lease: Lease) -> datetime:
+    again = utc_now() + timedelta(seconds=service.settings.sweep_seconds)
+    if not service.has_app:
+        return again
+    found: dict[int, RepoRecord] = {}
+    unread, trouble = set(), None
+    for installation in service.app.installations():
+        if installation.suspended_at:
+            continue
+        try:
+            listed = service.app.installation(installation.id).installed_repositories()
+        except GatekeeperError as error:
+            # One account's trouble must not keep the others from being found.
+            unread.add(installation.id)
+            trouble = error
+            continue
+        found |= {each.id: record_of(each, installation.id) for each in listed if not each.archived}
+    with service.database.transaction() as conn:
+        lease.hold(conn)
+        known = {each.id: each for each in repositories.installed(conn)}
+        for gone in known.keys() - found.keys():
+            if known[gone].installation_id not in unread:
+                repositories.uninstall(conn, gone)
+                forget_repository(conn, gone)
+        for record in found.values():
+            old = known.get(record.id)
+            if old is None or replace(old, policy_commit=None, policy_file=None) != record:
+                repositories.save(conn, record)
+                mark_due(conn, due.sweep(record.id), cause=lease.cause)
+            elif status(conn, due.sweep(record.id)) is None:
+                mark_due(conn, due.sweep(record.id), routine=True)
+    if trouble:
+        raise trouble
+    return again

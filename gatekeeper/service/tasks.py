@@ -1,0 +1,25 @@
+"""Where the workers enter the service."""
+
+import importlib
+from datetime import datetime
+
+from gatekeeper.service import due
+from gatekeeper.service.context import Service
+from gatekeeper.settings import Settings
+from gatekeeper.store.database import Database
+from gatekeeper.store.leases import Lease
+from gatekeeper.store.queue import mark_due
+
+
+def perform(settings: Settings, database: Database, lease: Lease) -> datetime | None:
+    """Run one task, and say when it is next due."""
+    job = importlib.import_module(f"gatekeeper.service.jobs.{lease.task.kind}")
+    next_due: datetime | None = job.run(Service(settings, database), lease)
+    return next_due
+
+
+def schedule_upkeep(database: Database) -> None:
+    """Start the tasks from which all other routine work follows."""
+    with database.transaction() as conn:
+        mark_due(conn, due.INSTALLATIONS, routine=True)
+        mark_due(conn, due.UPKEEP, routine=True)

@@ -1,0 +1,117 @@
+"""Gated PRs, each with its latest verdict: the one that the check ought to show."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from gatekeeper.gate.verdict import Verdict
+from gatekeeper.store.columns import Id, Json, Text, UtcDateTime, metadata
+from gatekeeper.store.records import columns_of, load, load_one, values_of
+from gatekeeper.store.writes import upsert
+
+# `ungated` is an open PR that was retargeted, or whose branch the policy no longer gates.
+Status = Literal["open", "merged", "closed", "ungated"]
+
+pulls = sa.Table(
+    "pulls",
+    metadata,
+    sa.Column("repo_id", Id, primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("title", Text, nullable=False),
+    sa.Column("author", Text, nullable=False),
+    sa.Column("url", Text, nullable=False),
+    sa.Column("base", Text, nullable=False),
+    sa.Column("head", Text, nullable=False),
+    sa.Column("draft", sa.Boolean, nullable=False),
+    sa.Column("status", Text, nullable=False),
+    sa.Column("created_at", UtcDateTime, nullable=False),
+    sa.Column("head_seen_at", UtcDateTime, nullable=False),
+    sa.Column("judged_at", UtcDateTime, nullable=False),
+    sa.Column("state", Text, nullable=False),
+    sa.Column("headline", Text, nullable=False),
+    sa.Column("open_items", sa.Integer, nullable=False),
+    sa.Column("fresh", sa.Boolean, nullable=False),
+    sa.Column("closed_at", UtcDateTime),
+    sa.Index("ix_pulls_head", "repo_id", "head"),
+    sa.Index("ix_pulls_branch", "repo_id", "status", "base", "number"),
+)
+
+# Apart from `pulls`, so that lists and webhooks never touch these large rows.
+verdicts = sa.Table(
+    "verdicts",
+    metadata,
+    sa.Column("repo_id", Id, primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("verdict", Json(Verdict), nullable=False),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class PullRecord:
+    repo_id: int
+    number: int
+    title: str
+    author: str
+    url: str
+    base: str
+    head: str
+    draft: bool
+    status: Status
+    created_at: datetime
+    head_seen_at: datetime
+    judged_at: datetime
+    # The verdict's state, title and number of open rows.
+    state: str
+    headline: str
+    open_items: int
+    # False from an event that may change the verdict until it is judged again. No new green then.
+    fresh: bool = True
+    closed_at: datetime | None = None
+
+
+_ALL = columns_of(PullRecord, pulls)
+_OPEN = _ALL.filter_by(status="open").order_by(pulls.c.number)
+
+
+def save(conn: Connection, pull: PullRecord, verdict: Verdict) -> None:
+    upsert(conn, pulls, values_of(pull))
+    upsert(conn, verdicts, {"repo_id": pull.repo_id, "number": pull.number, "verdict": verdict})
+
+
+def close(conn: Connection, repo_id: int, number: int, status: Status, at: datetime) -> None:
+    """It keeps its last verdict."""
+    query = pulls.update().filter_by(repo_id=repo_id, number=number)
+    conn.execute(query.values(status=status, closed_at=at))
+
+
+def mark_stale(conn: Connection, repo_id: int, number: int) -> None:
+    query = pulls.update().filter_by(repo_id=repo_id, number=number, fresh=True)
+    conn.execute(query.values(fresh=False))
+
+
+def get(conn: Connection, repo_id: int, number: int) -> PullRecord | None:
+    return load_one(conn, PullRecord, _ALL.filter_by(repo_id=repo_id, number=number))
+
+
+def open_pulls(conn: Connection, repo_id: int, base: str | None = None) -> list[PullRecord]:
+    query = _OPEN.filter_by(repo_id=repo_id)
+    return load(conn, PullRecord, query if base is None else query.filter_by(base=base))
+
+
+def with_head(conn: Connection, repo_id: int, head: str) -> list[PullRecord]:
+    """Whatever their status."""
+    query = _ALL.filter_by(repo_id=repo_id, head=head).order_by(pulls.c.number)
+    return load(conn, PullRecord, query)
+
+
+def verdict_of(conn: Connection, repo_id: int, number: int) -> Verdict | None:
+    return verdicts_of(conn, repo_id, [number]).get(number)
+
+
+def verdicts_of(conn: Connection, repo_id: int, numbers: Collection[int]) -> dict[int, Verdict]:
+    query = sa.select(verdicts).filter_by(repo_id=repo_id).where(verdicts.c.number.in_(numbers))
+    return {row.number: row.verdict for row in conn.execute(query)}

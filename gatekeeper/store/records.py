@@ -1,0 +1,42 @@
+"""Rows as dataclasses, for tables whose columns are named after a dataclass's fields."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import Field, fields
+from typing import Any, ClassVar, Protocol, TypeVar
+
+import sqlalchemy as sa
+
+from gatekeeper.store.writes import conflict_aware_insert
+
+
+class Record(Protocol):
+    __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
+
+
+R = TypeVar("R", bound=Record)
+
+
+def columns_of(shape: type[Record], table: sa.Table) -> sa.Select[Any]:
+    return sa.select(*(table.c[field.name] for field in fields(shape)))
+
+
+def load(conn: sa.Connection, shape: type[R], query: sa.Executable) -> list[R]:
+    return [shape(**row) for row in conn.execute(query).mappings()]
+
+
+def load_one(conn: sa.Connection, shape: type[R], query: sa.Executable) -> R | None:
+    return next(iter(load(conn, shape, query)), None)
+
+
+def values_of(record: Record, without: Sequence[str] = ()) -> dict[str, object]:
+    """Unlike `asdict`, this leaves nested values for their columns to encode."""
+    return {f.name: getattr(record, f.name) for f in fields(record) if f.name not in without}
+
+
+def insert_new(conn: sa.Connection, table: sa.Table, rows: Iterable[Mapping[str, object]]) -> None:
+    """Insert the rows that are not there yet."""
+    # In key order, so that two transactions with the same rows cannot deadlock.
+    key = table.primary_key.columns.keys()
+    if ordered := sorted(rows, key=lambda row: [str(row[name]) for name in key]):
+        insert = conflict_aware_insert(conn.dialect.name, table)
+        conn.execute(insert.on_conflict_do_nothing(), ordered)
