@@ -1,6 +1,6 @@
 """GitHub Actions as a CI provider."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import islice, takewhile
@@ -39,33 +39,29 @@ class ActionsProvider:
         return False
 
     def runs(self, sha: str, reports: Sequence[Report] = ()) -> list[Run]:
-        return [run for _, run in self.runs_with_suites(sha)]
+        return in_parallel(self.with_jobs, [run for _, run in self.listed(sha)])
 
-    def runs_with_suites(self, sha: str) -> list[tuple[int | None, Run]]:
-        """Each run, oldest first, with the check suite that repeats its jobs."""
+    def listed(self, sha: str) -> list[tuple[int | None, Run]]:
+        """Each run without its jobs, oldest first, after the id of the suite that repeats them."""
         try:
             listed = sorted(self._repo.actions.runs_on(sha), key=lambda run: run.id)
         except NotFound:
             # An Enterprise Server may have no Actions.
             return []
-        runs = in_parallel(self.with_jobs, map(to_run, listed))
-        return [(each.check_suite_id, run) for each, run in zip(listed, runs, strict=True)]
+        return [(run.check_suite_id, to_run(run)) for run in listed]
 
     def with_jobs(self, run: Run) -> Run:
         return add_jobs(run, self._repo.actions.jobs(int(run.id)))
 
     def branch_runs(self, run: Run, branch: str, since: datetime) -> list[Run]:
-        def tests_the_branch(each: WorkflowRun) -> bool:
-            ours = each.head_repo_id == each.repo_id
-            return ours and each.head_branch == branch and each.event in _BRANCH_EVENTS
-
-        listed = self._repo.actions.history(_workflow(run), branch=branch)
-        return _recent(listed, since, tests_the_branch)
-
-    def pull_runs(self, run: Run, since: datetime) -> list[Run]:
-        """The same workflow's runs for any PR, newest first, without jobs."""
-        listed = self._repo.actions.history(_workflow(run), event="pull_request")
-        return _recent(listed, since, lambda each: each.event == "pull_request")
+        workflow = run.pipeline_id or run.pipeline.rpartition("/")[2]
+        listed = islice(self._repo.actions.history(workflow, branch), MAX_HISTORY)
+        try:
+            # A run that begins meanwhile pushes another onto the next page, where it shows again.
+            recent = {each.id: each for each in takewhile(lambda r: r.created_at >= since, listed)}
+        except NotFound:
+            return []
+        return [to_run(each) for each in recent.values() if _tests_branch(each, branch)]
 
     def read(self, run: Run, job: Job, rules: Sequence[LogRule]) -> Evidence:
         if job.outcome is Outcome.CANCELLED:
@@ -129,21 +125,9 @@ class ActionsProvider:
         return failure_messages(self._repo.checks, int(job.id))
 
 
-def _workflow(run: Run) -> str:
-    return run.pipeline_id or run.pipeline.rpartition("/")[2]
-
-
-def _recent(
-    listed: Iterator[WorkflowRun], since: datetime, wanted: Callable[[WorkflowRun], bool]
-) -> list[Run]:
-    recent = takewhile(lambda each: each.created_at >= since, islice(listed, MAX_HISTORY))
-    try:
-        # A run that begins meanwhile pushes another onto the next page, where it shows again.
-        return [
-            to_run(each) for each in {each.id: each for each in recent}.values() if wanted(each)
-        ]
-    except NotFound:
-        return []
+def _tests_branch(run: WorkflowRun, branch: str) -> bool:
+    ours = run.head_repo_id == run.repo_id
+    return ours and run.head_branch == branch and run.event in _BRANCH_EVENTS
 
 
 def _has_failed_jobs(run: Run) -> bool:

@@ -50,7 +50,9 @@ def add_jobs(run: Run, listed: Sequence[WorkflowJob]) -> Run:
     if newest > run.attempt:
         # A rerun began between the two reads, so the run's result is out of date.
         run = replace(run, attempt=newest, outcome=Outcome.RUNNING)
-    return replace(run, jobs=tuple(_to_job(run, job, name) for job, name in _executions(listed)))
+    current = {_trace(job) for job in listed if job.run_attempt == run.attempt}
+    jobs = (_to_job(run, job, name, _trace(job) in current) for job, name in _executions(listed))
+    return replace(run, jobs=tuple(jobs))
 
 
 def _executions(listed: Sequence[WorkflowJob]) -> Iterator[tuple[WorkflowJob, str]]:
@@ -87,7 +89,7 @@ def _numbered(name: str) -> Iterator[str]:
     yield from (f"{name} (#{number})" for number in count(2))
 
 
-def _to_job(run: Run, job: WorkflowJob, name: str) -> Job:
+def _to_job(run: Run, job: WorkflowJob, name: str, in_latest_attempt: bool) -> Job:
     outcome = job.outcome
     if not outcome.ended and (job.run_attempt < run.attempt or run.outcome is Outcome.CANCELLED):
         # GitHub can leave the jobs of a cancelled attempt queued for ever.
@@ -106,7 +108,7 @@ def _to_job(run: Run, job: WorkflowJob, name: str) -> Job:
         tolerated=(
             job.conclusion == "failure"
             and run.outcome is Outcome.PASSED
-            and job.run_attempt == run.attempt
+            and in_latest_attempt
             and bool(job.steps)
         ),
         check_name=job.name if name != job.name else "",

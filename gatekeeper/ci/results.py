@@ -1,7 +1,7 @@
 """Every CI result of one repository, whichever provider it comes from."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
@@ -36,9 +36,12 @@ class Results:
         self._providers = {provider.name: provider for provider in everyone}
         self._reports: dict[str, list[Report]] = {}
 
-    def runs_on(self, sha: str) -> list[Run]:
-        """Everything that has reported on a commit, but for Gatekeeper's own check."""
-        workflow_runs, reports = self._list(sha)
+    def runs_on(self, sha: str, workflows: Collection[str] | None = None) -> list[Run]:
+        """Everything that has reported on a commit, but for Gatekeeper's own check.
+
+        `workflows` keeps only those Actions workflows, by path, and saves listing the others' jobs.
+        """
+        workflow_runs, reports = self._list(sha, workflows)
         claimed: dict[str, list[Report]] = {}
         for report in reports:
             owner = next((each for each in self._outside if each.claims(report)), self._reported)
@@ -65,11 +68,6 @@ class Results:
         with _refusals_as_outages():
             return self._provider(run).branch_runs(run, branch, since)
 
-    def pull_runs(self, run: Run, since: datetime) -> list[Run]:
-        """The same Actions workflow's runs for any PR, newest first, without jobs."""
-        with _refusals_as_outages():
-            return self._actions.pull_runs(run, since) if run.provider == ACTIONS else []
-
     def with_jobs(self, run: Run) -> Run:
         with _refusals_as_outages():
             return self._provider(run).with_jobs(run)
@@ -85,20 +83,25 @@ class Results:
             raise Unavailable(_not_set_up(run))
         return self._providers[run.provider]
 
-    def _list(self, sha: str) -> tuple[list[Run], list[Report]]:
+    def _list(
+        self, sha: str, workflows: Collection[str] | None = None
+    ) -> tuple[list[Run], list[Report]]:
         checks = self._repo.checks
         with _refusals_as_outages(), ThreadPoolExecutor() as pool:
             suites, statuses = pool.submit(checks.suites, sha), pool.submit(checks.statuses, sha)
-            workflow_runs = self._actions.runs_with_suites(sha)
-            by_suite = dict(workflow_runs)
-            distinct = {suite.id: suite for suite in suites.result()}.values()
+            listed = self._actions.listed(sha)
+            wanted = [each for each in listed if workflows is None or each[1].pipeline in workflows]
+            runs = in_parallel(self._actions.with_jobs, [run for _, run in wanted])
+            run_of = {suite_id: run for (suite_id, _), run in zip(wanted, runs, strict=True)}
+            unwanted = {suite_id for suite_id, _ in listed} - run_of.keys()
+            to_read = {each.id: each for each in suites.result() if each.id not in unwanted}
             found = in_parallel(
-                lambda each: self._checks(sha, each, by_suite.get(each.id)), distinct
+                lambda id_: self._checks(sha, to_read[id_], run_of.get(id_)), to_read
             )
-            reports = [report for listed in found for report in listed]
+            reports = [report for of_suite in found for report in of_suite]
             reports += [status_report(status, sha) for status in statuses.result()]
         self._reports[sha] = reports
-        return [run for _, run in workflow_runs], reports
+        return runs, reports
 
     def _checks(self, sha: str, suite: CheckSuite, run: Run | None) -> list[Report]:
         """A suite's checks, other than our own and those that are known as the jobs of `run`."""

@@ -86,16 +86,14 @@ class Actions(Subject):
         path, query = f"{self._root}/actions/runs", {"head_sha": full_sha(sha)}
         return pages.counted(self._http, WorkflowRun, path, "workflow_runs", query)
 
-    def history(
-        self, workflow: str | None = None, *, branch: str | None = None, event: str | None = None
-    ) -> Iterator[WorkflowRun]:
-        """Runs of one workflow (its id or file name) or of all, newest first, read lazily.
+    def history(self, workflow: str | None, branch: str) -> Iterator[WorkflowRun]:
+        """A branch's runs of one workflow (its id or file name) or of all, newest first.
 
         There is no filter by date, since a moving date in the URL would defeat its ETag.
         """
         scope = f"/workflows/{segment(workflow)}" if workflow else ""
-        path, query = f"{self._root}/actions{scope}/runs", {"branch": branch, "event": event}
-        return pages.each(self._http, WorkflowRun, path, query, "workflow_runs")
+        path = f"{self._root}/actions{scope}/runs"
+        return pages.each(self._http, WorkflowRun, path, {"branch": branch}, "workflow_runs")
 
     def jobs(self, run_id: int) -> list[WorkflowJob]:
         """Of every attempt, with the copies that partial reruns make."""

@@ -74,7 +74,7 @@ class CheckContent:
     """What our check says. `neutral` and `skipped` are not offered: GitHub lets both merge."""
 
     # None while it is in progress.
-    conclusion: Literal["success", "failure", "action_required"] | None
+    conclusion: Literal["success", "failure", "action_required", "cancelled"] | None
     title: str
     summary: str
     text: str = ""
