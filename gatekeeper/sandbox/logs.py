@@ -34,6 +34,13 @@ def checkout(commit: Commit) -> str:
     )
 
 
+def upload(artifact_id: int) -> str:
+    return (
+        "##[group]Run actions/upload-artifact@v4\n##[endgroup]\n"
+        f"The artifact has been successfully uploaded! Artifact ID is {artifact_id}\n"
+    )
+
+
 def pytest_output(failures: dict[str, str], stop_early: bool = False) -> str:
     """pytest's own output, given each failed test's id and its `Error: message` line."""
     passed = 12 if stop_early else PASSING_TESTS

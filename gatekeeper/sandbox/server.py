@@ -21,7 +21,7 @@ class Server:
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         self._sockets: dict[int, Any] = {}
         self._workers = ThreadedTaskDispatcher()
-        self._server: Any = TcpWSGIServer(
+        self._server = TcpWSGIServer(
             app,
             map=self._sockets,
             dispatcher=self._workers,
@@ -31,7 +31,7 @@ class Server:
             asyncore_use_poll=True,
         )
         self._workers.set_thread_count(threads)
-        self.url = f"http://127.0.0.1:{self._server.effective_port}"
+        self.url = f"http://127.0.0.1:{self._server.getsockname()[1]}"
         self._thread = threading.Thread(target=self._server.run, daemon=True)
         self._thread.start()
 

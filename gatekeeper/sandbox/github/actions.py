@@ -135,7 +135,7 @@ def _plan_of_file(document: dict[str, Any]) -> dict[str, Planned]:
     entries = listed.items() if isinstance(listed, dict) else ()
     jobs = {key: job for key, job in entries if isinstance(job, dict)}
     names = {key: _job_names(key, job) for key, job in jobs.items()}
-    plan = {}
+    plan: dict[str, Planned] = {}
     for key, job in jobs.items():
         keys = [job["needs"]] if isinstance(job.get("needs"), str) else job.get("needs", [])
         needs = tuple(name for need in keys for name in names.get(need, []))

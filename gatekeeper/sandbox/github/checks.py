@@ -92,7 +92,7 @@ class CheckRun:
         self.update(annotations, conclusion=conclusion, **fields)
 
     @atomic
-    def update(self, annotations: Iterable[Annotation] = (), **fields: Any) -> None:
+    def update(self, /, annotations: Iterable[Annotation] = (), **fields: Any) -> None:
         """A conclusion completes the run, and nothing reopens it. Annotations accumulate."""
         for name, value in fields.items():
             if value is not None:

@@ -44,7 +44,7 @@ class GitHub:
         self.downloads: dict[str, Download] = {}
         # Real ids have outgrown 32 bits, and a database must cope with that.
         self._ids = count(5_000_000_001)
-        self._shift = timedelta()
+        self.shift = timedelta()
         self._lock = threading.RLock()
         self._depth = 0
         for login in (*DEFAULT_ROLES, "visitor"):
@@ -92,13 +92,13 @@ class GitHub:
         return next(self._ids)
 
     def now(self) -> datetime:
-        return datetime.now(UTC).replace(microsecond=0) + self._shift
+        return datetime.now(UTC).replace(microsecond=0) + self.shift
 
     def advance(self, **span: float) -> None:
         """Shift the time that events carry, as in `advance(days=-40)`. Tokens keep real time."""
-        self._shift += timedelta(**span)
+        self.shift += timedelta(**span)
         for repo in self.repos.values():
-            repo.last_tick += timedelta(**span)
+            repo.last_tick += min(timedelta(**span), timedelta())
 
     def add_user(self, login: str, kind: str = "User") -> User:
         if login.lower() not in self.users:

@@ -32,6 +32,7 @@ class Job(CheckRun):
     steps: tuple[str, ...]
     stopped_at: str | None = None
     output: str | bytes = field(default="", repr=False)
+    uploads: tuple[int, ...] = ()
     log_expired: bool = False
 
     @property
@@ -60,7 +61,8 @@ class Job(CheckRun):
             return self.output
         is_checked_out = self.stopped_at not in (SET_UP, self.steps[0]) or len(self.steps) == 1
         checkout = logs.checkout(self.run.checked_out) if is_checked_out else ""
-        lines = (logs.RUNNER_BANNER + checkout + self.output).removesuffix("\n").split("\n")
+        parts = (logs.RUNNER_BANNER, checkout, self.output, *map(logs.upload, self.uploads))
+        lines = [line for part in parts if part for line in part.removesuffix("\n").split("\n")]
         stamp = f"{self.started_at:%Y-%m-%dT%H:%M:%S}"
         stamped = (f"{stamp}.{number:07} {line}\n" for number, line in enumerate(lines))
         return "".join(stamped).encode("utf-8-sig")

@@ -196,6 +196,7 @@ class Repository(Branches):
     @atomic
     def add_check(
         self,
+        /,
         sha: str,
         name: str,
         *,

@@ -127,12 +127,12 @@ class Run(Suite):
         return self
 
     @atomic
-    def cancel(self, superseded: bool = False) -> None:
+    def cancel(self, superseded: bool = False, log: str = "") -> None:
         group = f"{self.workflow.name}-{self.branch}"
         reason = f"Canceling since a higher priority waiting request for {group} exists"
         while unfinished := [job for job in self.jobs if job.status != "completed"]:
             for job in unfinished:
-                job.cancel(reason if superseded else None)
+                job.cancel(reason if superseded else None, log)
 
     @atomic
     def fail_to_start(self, conclusion: str = "startup_failure") -> None:
@@ -150,9 +150,14 @@ class Run(Suite):
         self._begin()
 
     @atomic
-    def add_artifact(self, name: str, files: Mapping[str, str | bytes]) -> Artifact:
+    def add_artifact(
+        self, name: str, files: Mapping[str, str | bytes], job: str | None = None
+    ) -> Artifact:
+        """The log of `job` then names the artifact, as actions/upload-artifact would."""
         artifact = Artifact(self.github.next_id(), name, zipped(files), self.repo.now())
         self.artifacts.append(artifact)
+        if job:
+            self.job(job).uploads += (artifact.id,)
         return artifact
 
     @atomic
@@ -240,7 +245,7 @@ class Run(Suite):
         if (attempt.status, attempt.conclusion) == (status, conclusion):
             return
         attempt.status, attempt.conclusion = status, conclusion
-        self.updated_at = attempt.updated_at = self.repo.tick()
+        self.updated_at = attempt.updated_at = self.repo.tick() if conclusion else self.repo.now()
         self._announce_run(status)
         if status == "completed":
             self.announce("completed", attempt.actor.login)
