@@ -14,9 +14,7 @@ from gatekeeper.gate.policy_values import POLICY, BadValue, KeyPath, Table, show
 MAX_POLICY_BYTES = 64 * 1024
 _SALVAGED = ("branches", "managers", "mode")
 _TOML_PLACE = re.compile(r" \(at (?:line (\d+), column \d+|end of document)\)$")
-_KEY_START = re.compile(r"""[ \t]*["']?([\w-]+)["']?[ \t]*=""")
-# A statement that spans more lines than this is not looked for in a file that is broken.
-_MAX_STATEMENT_LINES = 300
+_STATEMENT_START = re.compile(r"""^[ \t]*(?:["']?([\w-]+)["']?[ \t]*=|\[+\w+\])""", re.MULTILINE)
 
 
 def parse_policy(content: bytes | None) -> Policy:
@@ -35,28 +33,27 @@ def salvage_policy(content: bytes | None) -> Policy:
     """What an invalid policy still says about which PRs to block, and who may step in."""
     text = (content or b"")[:MAX_POLICY_BYTES].decode("utf-8-sig", "replace")
     kept: dict[str, Any] = {}
-    for key, value in _readable_settings(text.split("\n")):
+    for key, value in _readable_settings(text):
         with suppress(BadValue):
             kept.setdefault(key, POLICY.readers[key](value, (key,)))
     return dataclasses.replace(Policy(), **kept)
 
 
-def _readable_settings(lines: list[str]) -> Iterator[tuple[str, object]]:
-    """The first statement for each salvaged key, parsed alone, whatever surrounds it."""
-    wanted = set(_SALVAGED)
-    for start, line in enumerate(lines):
-        key = _KEY_START.match(line)
-        if not key or key[1].lower() not in wanted:
+def _readable_settings(text: str) -> Iterator[tuple[str, object]]:
+    """The statements for the salvaged keys, each parsed alone, whatever surrounds it."""
+    starts = list(_STATEMENT_START.finditer(text))
+    ends = [*(start.start() for start in starts[1:]), len(text)]
+    for start, end in zip(starts, ends, strict=False):
+        key = (start[1] or "").lower()
+        if key not in _SALVAGED:
             continue
-        wanted.remove(key[1].lower())
-        for end in range(start + 1, min(start + _MAX_STATEMENT_LINES, len(lines)) + 1):
-            if statement := _try_load(lines[start:end]):
-                yield key[1].lower(), statement.get(key[1])
-                break
-        else:
-            # A missing quote or bracket in this very line must not ungate its branches.
-            if key[1].lower() == "branches":
-                yield "branches", re.findall(r"[\w*./-]+", line[key.end() :].partition("#")[0])
+        value = re.sub("#.*", "", text[start.end() : end]).strip()
+        value = "".join(value.partition("]" if value.startswith("[") else "\n")[:2])
+        if statement := _try_load([f"value = {value}"]):
+            yield key, statement["value"]
+        elif key == "branches":
+            # A missing quote, comma or bracket in this very list must not ungate its branches.
+            yield key, re.findall(r"[\w*./-]+", value)
 
 
 def _decode(content: bytes) -> str:
@@ -78,12 +75,19 @@ def _load(text: str) -> dict[str, object]:
         place = _TOML_PLACE.search(str(error))
         line = int(place[1]) if place and place[1] else text.rstrip().count("\n") + 1
         cause = _TOML_PLACE.sub("", str(error))[:100]
-        raise InvalidPolicy(f"this is not valid TOML ({cause}). {_remedy(cause)}", line) from None
+        remedy = _remedy(cause, text.split("\n")[line - 1])
+        raise InvalidPolicy(f"this is not valid TOML ({cause}). {remedy}", line) from None
     except ValueError:
         raise InvalidPolicy("a number has too many digits. Shorten it.") from None
 
 
-def _remedy(cause: str) -> str:
+def _remedy(cause: str, line: str) -> str:
+    if line.startswith("```"):
+        return "Remove the Markdown fence."
+    if "\xa0" in line:
+        return "Replace the no-break space with a plain one."
+    if "\r" in line.rstrip("\r"):
+        return "Save the file with LF or CRLF line ends."
     if "Unescaped" in cause:
         return "Put text with backslashes in 'single quotes'."
     if "Invalid value" in cause:

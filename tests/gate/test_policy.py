@@ -111,6 +111,8 @@ def test_a_policy_is_read_as_people_type_it(content):
         ('ignore = [\n  "a",\n  3,\n  "b",\n]', 3, "must be text"),
         ('mode = "enforce"\nbranches = [rel-*]', 2, "straight quotes"),
         ('\nbranches = ["rel-*"', 2, "not valid TOML"),
+        ("```toml\n```", 1, "Markdown fence"),
+        ("waiver_days =\xa03", 1, "no-break space"),
         ("branches = []", 1, "is empty"),
         ('branches = ["rel-[0-9]*"]', 1, "only * is a wildcard"),
         ('branches = "rel-*, v*"', 1, "its own entry"),
@@ -160,7 +162,13 @@ def test_a_broken_policy_still_says_what_it_gates():
 
 
 @pytest.mark.parametrize(
-    "line", ['branches = ["ship-*"', "branches = [ship-*]", "branches = “ship-*”"]
+    "line",
+    [
+        'branches = ["ship-*"',
+        "branches = [ship-*]",
+        'branches = [\n"ship-*" # [a]\n"ship-*"\n]',
+        "branches = “ship-*”",
+    ],
 )
 def test_a_typo_in_the_branches_does_not_ungate_them(line):
     policy = salvage_policy(f'{line}\nignore = ["main"]\n'.encode())

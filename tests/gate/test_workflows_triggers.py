@@ -172,6 +172,13 @@ def test_a_release_twin_or_a_caller_closes_the_gap():
     assert gaps([workflow(f"{MAIN_ONLY}, workflow_call: "), caller]) == []
 
 
+def test_a_job_for_releases_may_stand_in_for_one_for_main():
+    few = f"few: {{if: github.base_ref == 'main', {STEPS}}}"
+    instead = "all: {if: github.base_ref != 'main', %s}"
+    assert gaps([workflow(jobs=f"{few}, {instead % STEPS}")]) == []
+    assert gaps([workflow(jobs=f"{few}, {instead % 'steps: [run: make]'}")]) != []
+
+
 def removed(before, after):
     return [(removal.job, removal.how) for removal in removals(before, after, BASE)]
 

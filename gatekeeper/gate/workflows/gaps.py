@@ -45,7 +45,13 @@ def _left_out(
     # Judge by the branch's own file where it can tell, as main's has gained jobs since.
     as_cut = _testing(copy, default_branch)
     if for_branch or as_cut:
-        return [job for job in as_cut if job.id not in for_branch]
+        # As where PRs into main build a few targets, and PRs into a release build them all.
+        instead = [job_traits(job) for job in _testing(copy, branch) if job not in as_cut]
+        return [
+            job
+            for job in as_cut
+            if job.id not in for_branch and not any(job_traits(job) <= work for work in instead)
+        ]
     return for_main
 
 

@@ -11,6 +11,10 @@ from gatekeeper.gate.workflows.names import Fit, JobNames, name_pattern
 from gatekeeper.gate.workflows.shards import blank_matrix_shard, shard_family
 from gatekeeper.gate.workflows.steps import WorkflowStep, step_runs_tests
 
+_CHANGE_EVENTS = frozenset(
+    {"pull_request", "pull_request_target", "push", "merge_group", "workflow_call", "workflow_run"}
+)
+
 
 def file_names(path: str) -> tuple[str, ...]:
     """The spellings of a workflow file: its path, its file name, and that without the suffix."""
@@ -85,7 +89,7 @@ class Workflow:
         """Whether it builds or tests changes, unlike a labeler, a docs deploy or a nightly."""
         if self.problem:
             return True
-        follows_changes = self.triggers.keys() - {"schedule", "workflow_dispatch"}
+        follows_changes = self.triggers.keys() & _CHANGE_EVENTS
         return bool(follows_changes) and any(job.tests_code for job in self.jobs)
 
     @property
