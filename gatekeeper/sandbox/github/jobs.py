@@ -64,7 +64,7 @@ class Job(CheckRun):
         parts = (logs.RUNNER_BANNER, checkout, self.output, *map(logs.upload, self.uploads))
         lines = [line for part in parts if part for line in part.removesuffix("\n").split("\n")]
         stamp = f"{self.started_at:%Y-%m-%dT%H:%M:%S}"
-        stamped = (f"{stamp}.{number:07} {line}\n" for number, line in enumerate(lines))
+        stamped = (f"{stamp}.{number:07}Z {line}\n" for number, line in enumerate(lines))
         return "".join(stamped).encode("utf-8-sig")
 
     def succeed(self, log: str | bytes | None = None) -> None:
