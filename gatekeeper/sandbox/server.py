@@ -21,27 +21,35 @@ class Server:
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         self._sockets: dict[int, Any] = {}
         self._workers = ThreadedTaskDispatcher()
-        self._server = TcpWSGIServer(
+        server = TcpWSGIServer(
             app,
             map=self._sockets,
             dispatcher=self._workers,
             host="127.0.0.1",
             port=port,
             connection_limit=1000,
-            asyncore_use_poll=True,
         )
         self._workers.set_thread_count(threads)
-        self.url = f"http://127.0.0.1:{self._server.getsockname()[1]}"
-        self._thread = threading.Thread(target=self._server.run, daemon=True)
+        self.url = f"http://127.0.0.1:{server.getsockname()[1]}"
+        self._wake = server.pull_trigger
+        self._closing = False
+        self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
     def close(self) -> None:
         """Stop listening and drop every connection. Closing twice is harmless."""
-        if not self._thread.is_alive():
+        if self._closing:
             return
         self._workers.shutdown(timeout=2)
-        self._server.trigger.pull_trigger(lambda: wasyncore.close_all(self._sockets))
+        self._closing = True
+        self._wake()
         self._thread.join()
+        wasyncore.close_all(self._sockets)
+
+    def _run(self) -> None:
+        # waitress's own loop has no way to stop it from another thread.
+        while not self._closing:
+            wasyncore.loop(timeout=1, use_poll=True, map=self._sockets, count=1)
 
 
 def is_loopback(url: str) -> bool:

@@ -4,10 +4,6 @@ import subprocess
 import pytest
 import requests
 
-from tests.support.sandbox import github, repo, sandbox, slack
-
-__all__ = ["github", "repo", "sandbox", "slack"]
-
 
 class Client(requests.Session):
     """Calls the REST API. `~` at the start of a path stands for the repository."""
