@@ -34,7 +34,7 @@ def note_uploads(log: Iterable[bytes], uploads: set[int]) -> Iterator[bytes]:
 class Reports:
     def __init__(self, actions: Actions) -> None:
         self._actions = actions
-        self._lock = threading.Lock()
+        self._locks: dict[str, threading.Lock] = {}
         self._listed: dict[str, tuple[Run, list[Artifact]]] = {}
 
     def of(self, run: Run, job: Job, uploads: Set[int]) -> list[Reading]:
@@ -55,7 +55,7 @@ class Reports:
 
     def _artifacts(self, run: Run) -> list[Artifact]:
         """One listing serves all of a run's failures, for as long as the run is unchanged."""
-        with self._lock:
+        with self._locks.setdefault(run.id, threading.Lock()):
             seen, artifacts = self._listed.get(run.id, (None, []))
             if seen != run:
                 try:

@@ -1,5 +1,6 @@
 import pytest
 
+from gatekeeper.ci.results import Results
 from gatekeeper.github.app import App
 from gatekeeper.github.client import GitHub
 from tests.github.scripted import Scripted
@@ -32,3 +33,14 @@ def new_app(github, tmp_path):
 @pytest.fixture
 def api(new_app, repo):
     return new_app().installation(repo.installation.id).repo(repo.full_name)
+
+
+@pytest.fixture
+def results(github, api):
+    return Results(api, own_app_id=github.app.id)
+
+
+@pytest.fixture
+def pr(repo):
+    repo.add_workflow("ci.yml", "CI", jobs=["lint", "test"], branch="rel-1.0")
+    return repo.open_pr("rel-1.0", "Title")

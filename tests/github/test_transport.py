@@ -256,3 +256,14 @@ def test_a_brief_rate_limit_is_waited_out(server, client):
     server.on("/user", Answer({}, 429, {"Retry-After": 0}), USER)
 
     assert client.user().id == 1
+
+
+def test_a_manifest_is_converted_into_an_app_whose_secrets_are_not_printed(server):
+    secrets = {"client_secret": "secret-1", "webhook_secret": "secret-2", "pem": "secret-3"}
+    reply = {"id": 5, "client_id": "client", "permissions": {}, **secrets}
+    server.on("/app-manifests/code/conversions", Answer(reply, 201))
+
+    app = convert_manifest("code", server.url)
+
+    assert (app.id, app.pem, app.webhook_secret) == (5, "secret-3", "secret-2")
+    assert "secret-" not in repr(app)
