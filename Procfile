@@ -1,2 +1,2 @@
-web: gatekeeper web --host "${HOST:-0.0.0.0}"
-worker: gatekeeper worker
+web: exec gatekeeper web --host "${HOST:-0.0.0.0}"
+worker: exec gatekeeper worker

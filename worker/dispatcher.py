@@ -1,4 +1,4 @@
-"""Claims due tasks as fast as workers come free, and keeps those workers alive."""
+"""Claims due tasks as fast as workers come free."""
 
 import threading
 import time
@@ -11,6 +11,7 @@ from gatekeeper.errors import Unavailable
 from gatekeeper.settings import Settings
 from gatekeeper.store import claims, leases
 from gatekeeper.store.database import Database
+from worker.crew import Crew
 from worker.handover import Direct, HandOver
 from worker.jobs import Handlers, service_handlers
 from worker.slots import Slot
@@ -19,7 +20,6 @@ POLL_SECONDS = 0.05
 BUSY_POLL_SECONDS = 0.01
 RECLAIM_SECONDS = 0.5
 OUTAGE_PAUSE_SECONDS = 1
-RESPAWN_SECONDS = 1
 # A claim that no worker has taken up by then was lost on the way, as when Redis is flushed.
 TRANSIT_SECONDS = 5
 
@@ -50,8 +50,7 @@ class Dispatcher:
         self._wake = threading.Event()
         self._hand_over = self._choose_hand_over()
         self._claimer = claims.Claimer(min(settings.lease_seconds, TRANSIT_SECONDS))
-        self._slots = [self._new_slot() for _ in range(settings.workers)]
-        self._unrecorded_faults: dict[str, str] = {}
+        self._crew = Crew(settings.workers, self._new_slot)
         self._upkeep_is_scheduled = False
         self._last_reclaim = self._last_claim = 0.0
 
@@ -73,9 +72,7 @@ class Dispatcher:
 
     def _step(self) -> None:
         self._wake.clear()
-        # This comes before any SQL, as a frozen worker may be what holds the database's lock.
-        self._replace_faulty_workers()
-        self._hand_over.tend(self._slots)
+        self._hand_over.tend(self._crew.slots)
         if not self._upkeep_is_scheduled:
             self._handlers.schedule_upkeep(self._database)
             self._upkeep_is_scheduled = True
@@ -86,23 +83,11 @@ class Dispatcher:
             is_busy = time.monotonic() - self._last_claim < 2 * POLL_SECONDS
             self._wake.wait(BUSY_POLL_SECONDS if is_busy else POLL_SECONDS)
 
-    def _replace_faulty_workers(self) -> None:
-        for index, slot in enumerate(self._slots):
-            if fault := slot.fault():
-                log.warning("replacing a worker", reason=fault)
-                slot.kill()
-                slot.join()
-                if slot.token:
-                    self._unrecorded_faults[slot.token] = fault
-                # A process that dies as it starts is not restarted in a tight loop.
-                self._stopping.wait(slot.born + RESPAWN_SECONDS - time.monotonic())
-                self._slots[index] = self._new_slot()
-
     def _reclaim(self) -> None:
-        for token, fault in list(self._unrecorded_faults.items()):
+        while self._crew.casualties:
             with self._database.transaction() as conn:
-                leases.fail(conn, token, fault)
-            del self._unrecorded_faults[token]
+                leases.fail(conn, *self._crew.casualties[0])
+            self._crew.casualties.popleft()
         if time.monotonic() - self._last_reclaim < RECLAIM_SECONDS:
             return
         self._last_reclaim = time.monotonic()
@@ -115,7 +100,7 @@ class Dispatcher:
 
     def _dispatch_one(self) -> bool:
         with self._database.reading() as conn:
-            room = self._hand_over.room(conn, self._slots) if claims.any_due(conn) else 0
+            room = self._hand_over.room(conn, self._crew.slots) if claims.any_due(conn) else 0
         if room <= 0:
             return False
         with self._database.transaction() as conn:
@@ -123,26 +108,18 @@ class Dispatcher:
         if token is None:
             return False
         try:
-            self._hand_over.send(token, self._slots)
+            self._hand_over.send(token, self._crew.slots)
         except Exception:
             self._release(token)
             raise
         return True
 
     def _wind_down(self) -> None:
-        deadline = time.monotonic() + self._settings.shutdown_seconds
-        for slot in self._slots:
-            slot.ask_to_stop()
-        time.sleep(POLL_SECONDS)  # A job that was just sent shows in its slot by then.
-        while time.monotonic() < deadline and any(s.token and not s.fault() for s in self._slots):
-            time.sleep(POLL_SECONDS)
-        for slot in self._slots:
-            slot.kill()
-        for slot in self._slots:
-            slot.join()
-            if slot.token:
-                with suppress(Unavailable):  # Then the lease expires instead.
-                    self._release(slot.token)
+        cut_short = self._crew.disband(self._settings.shutdown_seconds)
+        with suppress(Unavailable):  # Then the leases expire instead.
+            for token in cut_short:
+                self._release(token)
+            self._reclaim()
 
     def _release(self, token: str) -> None:
         with self._database.transaction() as conn:

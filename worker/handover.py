@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
+from gatekeeper.errors import Unavailable
 from gatekeeper.store.database import Connection
 from worker import child
 from worker.slots import Slot
@@ -32,8 +33,11 @@ class Direct:
         return len(_idle(slots))
 
     def send(self, token: str, slots: Sequence[Slot]) -> None:
+        idle = _idle(slots)
+        if not idle:
+            raise Unavailable("The last free worker is being replaced.")
         # Always the first, whose caches are the warmest.
-        _idle(slots)[0].call(child.run_job, token).add_done_callback(lambda _: self._on_done())
+        idle[0].call(child.run_job, token).add_done_callback(lambda _: self._on_done())
 
 
 def _idle(slots: Sequence[Slot]) -> list[Slot]:

@@ -10,6 +10,7 @@ from contextlib import suppress
 
 from pebble import ProcessPool
 
+from gatekeeper.errors import Unavailable
 from gatekeeper.settings import Settings
 from worker import child
 from worker.jobs import Perform
@@ -26,6 +27,7 @@ class Slot:
         self._settings = settings
         self._vitals = _SPAWN.RawValue(child.Vitals)
         self._call: Future[None] | None = None
+        self._is_killed = False
         self.born = time.monotonic()
         self._pool = ProcessPool(
             max_workers=1,
@@ -41,14 +43,18 @@ class Slot:
 
     @property
     def is_ready(self) -> bool:
-        return bool(self._vitals.pid)
+        return bool(self._vitals.pid) and not self._is_killed
 
     @property
     def is_in_call(self) -> bool:
-        return self._call is not None and not self._call.done()
+        """A call that failed never ends, so that no later call hides it from `fault`."""
+        return self._call is not None and not (self._call.done() and not self._call.exception())
 
     def call(self, function: Callable[[str], None], argument: str) -> Future[None]:
-        self._call = self._pool.schedule(function, args=(argument,))
+        try:
+            self._call = self._pool.schedule(function, args=(argument,))
+        except RuntimeError as error:
+            raise Unavailable("The worker died just now, and is being replaced.") from error
         return self._call
 
     def fault(self) -> str | None:
@@ -68,6 +74,7 @@ class Slot:
         self._signal(signal.SIGTERM)
 
     def kill(self) -> None:
+        self._is_killed = True
         self._pool.stop()  # type: ignore[no-untyped-call]
         self._signal(signal.SIGKILL)
 

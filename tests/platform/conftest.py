@@ -42,7 +42,7 @@ def empty_database(request, tmp_path):
 
 @pytest.fixture
 def next_version(monkeypatch, tmp_path):
-    """Call it to become a later Gatekeeper, whose one new revision adds a table and alters another."""
+    """Call it to become a later Gatekeeper, which adds one table and alters another."""
 
     def install():
         folder = shutil.copytree(migrations.FOLDER, tmp_path / "migrations")

@@ -176,6 +176,8 @@ def test_a_repository_full_of_slow_jobs_starves_no_other(workers):
 def test_a_job_flushed_from_redis_is_sent_again(rq):
     rq.start()
     worker = rq.ran("upkeep")
+    wait_until(lambda: "task done" in (rq.home / "log").read_text())
+    time.sleep(0.5)  # For the worker to be idle again.
     os.kill(worker, signal.SIGSTOP)
     rq.redis.restart()
     task = rq.mark("quick", "a")
