@@ -3,7 +3,6 @@
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Self
 
 from gatekeeper.sandbox.github.errors import Refused
 from gatekeeper.sandbox.github.hub import GitHub
@@ -15,28 +14,20 @@ from gatekeeper.sandbox.slack.workspace import Slack
 __all__ = ["GitHub", "PullRequest", "Refused", "Repository", "Run", "Sandbox", "Slack"]
 
 
-class Sandbox:
+class Sandbox(ExitStack):
     """Both stand-ins, listening from the moment it is made until it is closed."""
 
     def __init__(
         self, directory: Path | None = None, github_port: int = 0, slack_port: int = 0
     ) -> None:
+        super().__init__()
         with ExitStack() as stack:
             directory = directory or Path(stack.enter_context(tempfile.TemporaryDirectory()))
             self.github = GitHub(directory, github_port)
             stack.callback(self.github.close)
             self.slack = Slack(slack_port)
             stack.callback(self.slack.close)
-            self._resources = stack.pop_all()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self._resources.close()
+            self.push(stack.pop_all())
 
     def environment(self) -> dict[str, str]:
         """The settings that point the service at the stand-ins."""

@@ -44,6 +44,13 @@ def test_a_private_repository_does_not_exist_for_outsiders(github, app, connect)
     assert app.get("/repos/acme/secret").status_code == 404
 
 
+def test_tokens_end_with_their_installation(repo, app):
+    repo.installation.suspended = True
+    assert app.get("~").status_code == 403
+    repo.uninstall()
+    assert app.get("~").status_code == 401
+
+
 def test_maintain_shows_as_write_except_in_the_role_name(app):
     shown = app.get("~/collaborators/manager/permission").json()
 

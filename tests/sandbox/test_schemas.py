@@ -94,7 +94,9 @@ def tour_of_ci(repo, app, admin):
     repo.add_workflow("ci.yml", "CI", {"build": [], "test": ["build"]}, branch="rel-1.0")
     pr = repo.open_pr("rel-1.0")
     run, held = pr.start_run("CI"), pr.start_run("Docs", needs_approval=True)
-    pr.start_run("Broken").fail_to_start("failure")
+    pr.start_run("Broken").fail_to_start()
+    pr.start_run("Slow").job("test").time_out()
+    pr.start_run("Idle").job("test").skip()
     run.finish(failing={"build": logs.compiler_error()})
     artifact, job, sha = (
         run.add_artifact("junit", {"r.xml": "<testsuite/>"}),

@@ -100,6 +100,7 @@ class Installation:
     id: int
     account: User
     suspended: bool = False
+    deleted: bool = False
 
 
 @dataclass(frozen=True)
@@ -136,7 +137,7 @@ class Tokens:
             self._app.verify(token)
             return Caller(is_app=True)
         caller, expiry = self._issued.get(token, (Caller(), 0))
-        if expiry <= time.time():
+        if expiry <= time.time() or (caller.installation and caller.installation.deleted):
             raise Refused(401, "Bad credentials")
         if caller.installation and caller.installation.suspended:
             raise Refused(403, "This installation has been suspended")

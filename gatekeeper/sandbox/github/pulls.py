@@ -13,6 +13,7 @@ from gatekeeper.sandbox.github.changing import atomic
 from gatekeeper.sandbox.github.errors import Refused
 from gatekeeper.sandbox.github.git import Commit, Files
 from gatekeeper.sandbox.github.issues import Issue
+from gatekeeper.sandbox.github.merge_queue import MergeGroup
 from gatekeeper.sandbox.github.merging import Change, Conflict, three_dot_changes
 
 if TYPE_CHECKING:
@@ -285,38 +286,3 @@ class PullRequest(Issue):
         if len(messages) == 1:
             details = [messages[0].partition("\n")[2].strip()]
         return "\n\n".join(filter(None, [f"{self.title} (#{self.number})", self.body, *details]))
-
-
-@dataclass
-class MergeGroup:
-    pull: PullRequest
-    branch: str
-    base_sha: str
-    head: str
-
-    @property
-    def gate(self) -> CheckRun | None:
-        return self.pull.repo.checks.gate(self.head)
-
-    def start_run(self, workflow: str = "CI", jobs: JobPlan | None = None) -> Run:
-        return self.pull.repo.start_run(workflow, self.branch, jobs, event="merge_group")
-
-    def merge(self, by: str = "manager") -> str:
-        with self.pull.github.change():
-            if unmet := self.pull.repo.checks.unmet(self.pull.base, self.head):
-                raise Refused(405, unmet)
-            if self.pull.repo.tip(self.pull.base) != self.base_sha:
-                raise Refused(405, "Base branch was modified.")
-            self.pull.land([self.head], by, "merge_queue_merge")
-            self.destroy("merged", by)
-            return self.head
-
-    def destroy(self, reason: str = "dequeued", by: str = "manager") -> None:
-        with self.pull.github.change():
-            self.announce("destroyed", by, reason=reason)
-            self.pull.repo.delete_branch(self.branch, by)
-
-    def announce(self, action: str, by: str, **extra: object) -> None:
-        self.pull.repo.emit(
-            "merge_group", action, by, lambda: {"merge_group": views.merge_group(self), **extra}
-        )

@@ -85,6 +85,7 @@ class Repository(Branches):
             self.github.announce_installation(self, installation)
             if not self.github.installed_repos(installation):
                 del self.github.installations[installation.account.login]
+                installation.deleted = True
 
     @atomic
     def rename(self, full_name: str) -> None:

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import Self
 
 from gatekeeper.sandbox import PullRequest, Sandbox
 from gatekeeper.sandbox.providers import Azure, Jenkins
@@ -13,28 +12,20 @@ from gatekeeper.sandbox.stories.project import RELEASE, Project
 SECONDS_PER_BEAT = 1.1
 
 
-class Demo:
+class Demo(ExitStack):
     """Builds the repository and its past at once. `play` then adds the day's events."""
 
     def __init__(self, sandbox: Sandbox) -> None:
         self.sandbox = sandbox
         self.release = RELEASE
+        super().__init__()
         with ExitStack() as stack:
             self.repo = Project.create_repository(sandbox.github)
             self.azure = stack.enter_context(Azure(self.repo))
             self.jenkins = stack.enter_context(Jenkins(self.repo))
             self._project = Project(self.repo, self.azure, self.jenkins)
-            self._resources = stack.pop_all()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self._project.close()
-        self._resources.close()
+            stack.callback(self._project.close)
+            self.push(stack.pop_all())
 
     @property
     def pulls(self) -> dict[str, PullRequest]:

@@ -11,7 +11,8 @@ from gatekeeper.sandbox.github.views.code import git_commit, simple_commit
 if TYPE_CHECKING:
     from gatekeeper.sandbox.github.accounts import User
     from gatekeeper.sandbox.github.issues import Comment, Event, Issue
-    from gatekeeper.sandbox.github.pulls import MergeGroup, PullRequest, Review
+    from gatekeeper.sandbox.github.merge_queue import MergeGroup
+    from gatekeeper.sandbox.github.pulls import PullRequest, Review
     from gatekeeper.sandbox.github.repository import Repository
 
 REACTIONS = ("+1", "-1", "laugh", "confused", "heart", "hooray", "eyes", "rocket")
