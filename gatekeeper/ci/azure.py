@@ -1,32 +1,28 @@
 """Azure Pipelines."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from typing import Generic, TypeVar
-
-from pydantic import AwareDatetime, Field, Json
 
 from gatekeeper.ci import azure_checks
-from gatekeeper.ci.azure_timeline import UNNAMED, Execution, Record, Timeline
-from gatekeeper.ci.copies import copied_run, with_attempts
-from gatekeeper.ci.http import Client, Missing, Query, basic_credentials
+from gatekeeper.ci.azure_builds import Build, Connection, Listing, TestResult, TestRun
+from gatekeeper.ci.azure_timeline import Execution, Record, Timeline
+from gatekeeper.ci.copies import check_names_by_job, copied_run, with_attempts
+from gatekeeper.ci.http import Client, Missing, Query, TooLarge, basic_credentials
 from gatekeeper.ci.provider import Report
 from gatekeeper.ci.remote import (
     MAX_BRANCH_RUNS,
-    MAX_TEST_FAILURES,
     Link,
     RemoteProvider,
-    Sources,
-    too_many_failures,
 )
-from gatekeeper.ci.replies import CamelReply
 from gatekeeper.ci.sites import Address, Site
+from gatekeeper.ci.sources import Sources
 from gatekeeper.errors import GatekeeperError
 from gatekeeper.gate.runs import Job, Outcome, Run
 
 VERSION: dict[str, str | int] = {"api-version": "7.1"}
+MAX_TEST_FAILURES = 1000
 CLOUD = "dev.azure.com"
 LEGACY_CLOUD = ".visualstudio.com"
 RESULTS = {
@@ -34,92 +30,6 @@ RESULTS = {
     "partiallySucceeded": Outcome.PASSED,
     "canceled": Outcome.CANCELLED,
 }
-
-Item = TypeVar("Item")
-
-
-class Listing(CamelReply, Generic[Item]):
-    value: list[Item]
-
-
-class Definition(CamelReply):
-    id: int
-    name: str
-
-
-class Project(CamelReply):
-    visibility: str = ""
-
-
-class Repository(CamelReply):
-    id: str = ""
-
-
-class Validation(CamelReply):
-    result: str = ""
-    message: str = ""
-
-
-class Build(CamelReply):
-    id: int
-    status: str
-    result: str = ""
-    definition: Definition
-    project: Project = Project()
-    repository: Repository = Repository()
-    source_branch: str = ""
-    source_version: str = ""
-    trigger_info: dict[str, str | None] = Field(default_factory=dict)
-    parameters: Json[dict[str, object]] | None = None
-    queue_time: AwareDatetime
-    finish_time: str = ""
-    last_changed_date: str = ""
-    validation_results: tuple[Validation, ...] = ()
-
-    def pull_request(self, detail: str) -> str:
-        return str((self.parameters or {}).get(f"system.pullRequest.{detail}") or "")
-
-    @property
-    def commit(self) -> str:
-        """For a PR its head, where `source_version` is the merge that was made of it."""
-        if not self.source_branch.startswith("refs/pull/"):
-            return self.source_version
-        head = self.trigger_info.get("pr.sourceSha") or self.pull_request("sourceCommitId")
-        return head or self.source_version
-
-
-class Connection(CamelReply):
-    instance_id: str
-
-
-class Reference(CamelReply):
-    stage_name: str = ""
-    phase_name: str = ""
-    job_name: str = ""
-    attempt: int = 1
-
-
-class PipelineReference(CamelReply):
-    stage_reference: Reference = Reference()
-    phase_reference: Reference = Reference()
-    job_reference: Reference = Reference()
-
-    def is_of(self, record: Record) -> bool:
-        job = f"{self.phase_reference.phase_name}.{self.job_reference.job_name}"
-        identifier = f"{self.stage_reference.stage_name}.{job}".removeprefix(f"{UNNAMED}.")
-        return (identifier, self.job_reference.attempt) == (record.identifier, record.attempt)
-
-
-class TestRun(CamelReply):
-    id: int
-    pipeline_reference: PipelineReference = PipelineReference()
-
-
-class TestResult(CamelReply):
-    automated_test_name: str = ""
-    test_case_title: str = ""
-    error_message: str = ""
-    stack_trace: str = ""
 
 
 class Azure(RemoteProvider):
@@ -161,10 +71,14 @@ class Azure(RemoteProvider):
     def is_own(self, report: Report) -> bool:
         return report.app == self.name
 
+    def links_to_job(self, report: Report) -> bool:
+        return azure_checks.JOB_ID.search(report.url) is not None
+
     def ask(self, link: Link, sha: str, reports: Sequence[Report]) -> list[Run]:
         build = self._build(link, sha)
         run = self._run(link, build)
-        jobs = tuple(_job(run, execution) for execution in _executions(link, build))
+        checks = check_names_by_job(reports, azure_checks.JOB_ID)
+        jobs = tuple(_job(run, execution, checks) for execution in _executions(link, build))
         if any(job.outcome is Outcome.NEEDS_APPROVAL for job in jobs):
             run = replace(run, outcome=Outcome.NEEDS_APPROVAL)
         return [with_attempts(replace(run, sha=sha), jobs)]
@@ -274,7 +188,7 @@ def _executions(link: Link, build: Build) -> list[Execution]:
     return sorted(earlier + present, key=lambda each: each.record.attempt)
 
 
-def _job(run: Run, execution: Execution) -> Job:
+def _job(run: Run, execution: Execution, checks: Mapping[str, str]) -> Job:
     record = execution.record
     return Job(
         id=f"{run.id}#{execution.key}",
@@ -286,7 +200,7 @@ def _job(run: Run, execution: Execution) -> Job:
         url=f"{run.url}&view=logs&jobId={record.id}",
         steps=execution.steps,
         tolerated=record.tolerated,
-        check_name=f"{run.pipeline} ({execution.name})",
+        check_name=checks.get(record.id, f"{run.pipeline} ({execution.name})"),
     )
 
 
@@ -312,4 +226,4 @@ def _failed_tests(link: Link, record: Record) -> Iterator[tuple[str, str]]:
             name = test.automated_test_name or test.test_case_title
             yield name, f"{test.error_message}\n{test.stack_trace}".strip()
         if len(results) >= MAX_TEST_FAILURES:
-            raise too_many_failures()
+            raise TooLarge(f"{MAX_TEST_FAILURES} tests or more failed.")

@@ -8,7 +8,7 @@ from gatekeeper.ci.provider import Report
 from gatekeeper.ci.remote import grouped
 
 BUILD_ID = re.compile(r"[?&]buildId=([0-9]{1,12})\b", re.IGNORECASE)
-JOB_ID = re.compile(r"[?&](jobId|j)=", re.IGNORECASE)
+JOB_ID = re.compile(r"[?&](?:jobId|j)=([^&]*)", re.IGNORECASE)
 
 
 def split_names(reports: Sequence[Report]) -> dict[str, tuple[str, str]]:

@@ -7,12 +7,13 @@ from functools import partial
 
 from pydantic import AwareDatetime, RootModel
 
-from gatekeeper.ci.copies import copied_run, distinct, oldest_first, went_wrong, with_attempts
+from gatekeeper.ci.copies import check_names_by_job, copied_run, distinct, went_wrong, with_attempts
 from gatekeeper.ci.http import Client
 from gatekeeper.ci.provider import Report
-from gatekeeper.ci.remote import MAX_BRANCH_RUNS, Link, RemoteProvider, Sources, grouped
+from gatekeeper.ci.remote import MAX_BRANCH_RUNS, Link, RemoteProvider, grouped
 from gatekeeper.ci.replies import Reply
 from gatekeeper.ci.sites import Address, Site, names_repository
+from gatekeeper.ci.sources import Sources
 from gatekeeper.errors import GatekeeperError
 from gatekeeper.gate.runs import Job, Outcome, Run
 
@@ -66,7 +67,7 @@ class Pipeline(Reply):
 
 
 class PullRequest(Reply):
-    id: int
+    id: int = 0
     base: str = ""
 
 
@@ -82,7 +83,7 @@ class Build(Reply):
     branch: str = ""
     created_at: AwareDatetime
     pipeline: Pipeline
-    pull_request: PullRequest | None = None
+    pull_request: PullRequest = PullRequest()
     rebuilt_from: Original = Original()
     jobs: tuple[BuildJob, ...] = ()
 
@@ -152,11 +153,19 @@ class Buildkite(RemoteProvider):
     def is_own(self, report: Report) -> bool:
         return report.name.startswith("buildkite/")
 
+    def links_to_job(self, report: Report) -> bool:
+        return JOB_ID.search(report.url) is not None
+
     def copy(self, reports: Sequence[Report]) -> list[Run]:
         runs = []
         for link, some in grouped(reports, lambda report: self.locate(report.url)).items():
             if link:
-                jobs = {r.name: r.name.rpartition("/")[2] for r in some if JOB_ID.search(r.url)}
+                wholes = self.run_names(some)
+                jobs = {
+                    each.name: each.name.rpartition("/")[2] if self.is_own(each) else each.name
+                    for each in some
+                    if each.name not in wholes
+                }
                 runs.append(copied_run(self.name, _pipeline(link), some, jobs))
         return runs
 
@@ -171,7 +180,7 @@ class Buildkite(RemoteProvider):
         for build in sorted(listed.values(), key=lambda build: build.number):
             if build.rebuilt_from.number in builds:
                 builds[build.number] = self._confirm(build, sha)
-        contexts = {m[1]: r.name for r in oldest_first(reports) if (m := JOB_ID.search(r.url))}
+        contexts = check_names_by_job(reports, JOB_ID)
         return [_with_jobs(self._run(link, build), build, contexts) for build in builds.values()]
 
     def _confirm(self, build: Build, sha: str) -> Build:
@@ -196,7 +205,7 @@ class Buildkite(RemoteProvider):
             started_at=build.created_at,
             branch=build.branch,
             url=url,
-            pulls=((pull.id, pull.base),) if pull and pull.base else (),
+            pulls=((pull.id, pull.base),) if pull.id and pull.base else (),
             can_rerun=True,
         )
 
@@ -218,7 +227,7 @@ class Buildkite(RemoteProvider):
         }
         builds = link.client.get(Builds, _builds(link), query).root
         # A fork's PR can come from a branch of the same name.
-        own = (build for build in builds if self._is_ours(build) and not build.pull_request)
+        own = (build for build in builds if self._is_ours(build) and not build.pull_request.id)
         return [self._run(link, build) for build in own]
 
     def prepare_rerun(self, link: Link, run: Run, jobs: Sequence[Job]) -> Callable[[], None]:

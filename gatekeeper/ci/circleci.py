@@ -8,20 +8,20 @@ from itertools import islice, takewhile
 from typing import TypeVar
 
 from gatekeeper.ci import circleci_workflows as api
-from gatekeeper.ci.copies import accounted_for, copied_run, distinct, present_jobs, went_wrong
+from gatekeeper.ci.copies import WHOLE, accounted_for, copied_run, distinct
 from gatekeeper.ci.http import Client, Missing, Query, TooLarge
 from gatekeeper.ci.provider import Report
 from gatekeeper.ci.remote import (
     MAX_BRANCH_RUNS,
     Link,
     RemoteProvider,
-    Sources,
     grouped,
-    in_parallel,
 )
 from gatekeeper.ci.sites import Address, Site, names_repository
+from gatekeeper.ci.sources import Sources
 from gatekeeper.errors import GatekeeperError
 from gatekeeper.gate.runs import Job, Outcome, Run
+from gatekeeper.github.parallel import in_parallel
 
 # A status names its job but not its workflow, so all workflows count as one pipeline.
 PIPELINE = "circleci"
@@ -107,9 +107,10 @@ class CircleCI(RemoteProvider):
         else:
             pipeline_id = client.get(api.Workflow, _v2(link, "workflow", build)).pipeline_id
         pipeline = client.get(api.Pipeline, _v2(link, "pipeline", pipeline_id))
-        if not pipeline.commit:
+        source = pipeline.source
+        if not source.commit:
             raise Missing("CircleCI does not record which commit it was of.")
-        if pipeline.commit != sha or not names_repository(pipeline.repository, self.repository):
+        if source.commit != sha or not names_repository(source.repository, self.repository):
             raise self.foreign(sha)
         return pipeline
 
@@ -123,14 +124,14 @@ class CircleCI(RemoteProvider):
             pipeline=PIPELINE,
             title=first.name,
             id=str(workflows.join(first.id)),
-            sha=pipeline.commit,
+            sha=pipeline.source.commit,
             outcome=last.outcome,
             created_at=first.created_at,
             started_at=last.created_at,
             attempt=len(attempts),
             # Keeps one workflow from replacing another on the same commit.
             event=f"workflow {first.name}",
-            branch=pipeline.branch,
+            branch=pipeline.source.branch,
             url=str(workflows.join(last.id)),
             can_rerun=True,
         )
@@ -145,7 +146,7 @@ class CircleCI(RemoteProvider):
         address = _project(link).join("pipeline")
         listed = _pages(link, api.Page[api.Pipeline], address, {"branch": branch})
         recent = takewhile(lambda each: each.created_at >= since, islice(listed, MAX_BRANCH_RUNS))
-        own = [each for each in recent if names_repository(each.repository, self.repository)]
+        own = [each for each in recent if names_repository(each.source.repository, self.repository)]
         return [
             self._run(link, pipeline, attempts)
             for pipeline, found in zip(
@@ -155,11 +156,10 @@ class CircleCI(RemoteProvider):
         ]
 
     def prepare_rerun(self, link: Link, run: Run, jobs: Sequence[Job]) -> Callable[[], None]:
-        ran_and_failed = any(j.started_at and went_wrong(j.outcome) for j in present_jobs(run.jobs))
+        # CircleCI reruns from the failed jobs only where the workflow failed, and through a job.
+        partly = run.outcome.failed and all(job.name != WHOLE for job in jobs)
         address = _v2(link, "workflow", run.url.rpartition("/")[2], "rerun")
-        return partial(
-            link.client.start_rerun, "POST", address, json={"from_failed": ran_and_failed}
-        )
+        return partial(link.client.start_rerun, "POST", address, json={"from_failed": partly})
 
 
 def _v2(link: Link, *segments: str) -> Address:
@@ -223,17 +223,28 @@ def _with_jobs(link: Link, run: Run, attempts: Sequence[api.Workflow]) -> Run:
                     check_name=CONTEXT + job.name,
                 )
             )
-    return accounted_for(replace(run, jobs=tuple(in_parallel(partial(_with_steps, link), jobs))))
+    if any(job.outcome.failed for job in jobs):
+        jobs = in_parallel(partial(_with_steps, link, _config(link, attempts[0])), jobs)
+    return accounted_for(replace(run, jobs=tuple(jobs)))
 
 
-def _with_steps(link: Link, job: Job) -> Job:
+def _config(link: Link, workflow: api.Workflow) -> api.Config:
+    address = _v2(link, "pipeline", workflow.pipeline_id, "config")
+    try:
+        # A setup workflow continues its pipeline with another configuration.
+        return link.client.get_once(api.Config, address, {}, workflow.name)
+    except Missing:
+        return api.Config()
+
+
+def _with_steps(link: Link, config: api.Config, job: Job) -> Job:
     if not job.outcome.failed or not _number(job):
         return job
     try:
         build = link.client.get_once(api.Build, _old_project(link).join(_number(job)), {}, None)
     except Missing:
         return job
-    steps = build.outcomes()
+    steps = build.outcomes(config.commands(job.name))
     hung = any(step.outcome is Outcome.TIMED_OUT for step in steps)
     return replace(job, steps=steps, outcome=Outcome.TIMED_OUT if hung else job.outcome)
 
@@ -241,9 +252,10 @@ def _with_steps(link: Link, job: Job) -> Job:
 def _log(link: Link, number: str, build: api.Build) -> Iterator[bytes]:
     """The output of the steps that did not pass, on each of the job's machines."""
     raw = link.client.root.join("private", "output", "raw", *link.subject, number, "output")
-    for action in (action for step in build.steps for action in step.actions):
-        if action.outcome is Outcome.PASSED or not action.has_output:
-            continue
+    actions = (action for step in build.steps for action in step.actions if action.has_output)
+    for place, action in enumerate(a for a in actions if a.outcome is not Outcome.PASSED):
+        if place:
+            yield b"\n"
         try:
             yield from link.client.log(raw.join(action.index, action.step))
         except Missing:
@@ -254,7 +266,6 @@ def _log(link: Link, number: str, build: api.Build) -> Iterator[bytes]:
             yield from (part.message.encode() for part in output.root)
             if action.truncated:
                 raise TooLarge("CircleCI kept only part of a step's output.") from None
-        yield b"\n"
 
 
 def _failed_tests(link: Link, number: str) -> Iterator[tuple[str, str]]:

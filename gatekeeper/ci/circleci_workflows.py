@@ -1,8 +1,12 @@
 """CircleCI's replies, and the outcomes that they stand for."""
 
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Generic, TypeVar
 
-from pydantic import AwareDatetime, RootModel
+import yaml
+from pydantic import AliasChoices, AwareDatetime, Field, RootModel
 
 from gatekeeper.ci.copies import worst
 from gatekeeper.ci.replies import Reply
@@ -13,12 +17,13 @@ STATUSES = {
     "success": Outcome.PASSED,
     "failed": Outcome.FAILED,
     "error": Outcome.FAILED,
-    "infrastructure_fail": Outcome.FAILED,
-    "terminated-unknown": Outcome.FAILED,
     "unauthorized": Outcome.FAILED,
     "timedout": Outcome.TIMED_OUT,
     "on_hold": Outcome.NEEDS_APPROVAL,
     "canceled": Outcome.CANCELLED,
+    # CircleCI's own fault, which leaves the job untested and often leaves no log.
+    "infrastructure_fail": Outcome.CANCELLED,
+    "terminated-unknown": Outcome.CANCELLED,
     "retried": Outcome.CANCELLED,
     "not_run": Outcome.CANCELLED,
 }
@@ -39,42 +44,32 @@ class JobDetails(Reply):
     pipeline: Identified
 
 
-class Vcs(Reply):
-    revision: str = ""
+class Source(Reply):
+    """What a pipeline built. The fields' names depend on how CircleCI is connected to GitHub."""
+
+    commit: str = Field("", validation_alias=AliasChoices("revision", "checkout_sha"))
     branch: str = ""
-    target_repository_url: str = ""
-
-
-class AppTrigger(Reply):
-    """Takes the place of `vcs` in a project that CircleCI's GitHub App connects."""
-
-    commit_sha: str = ""
-    branch: str = ""
-    repo_url: str = ""
+    repository: str = Field(
+        "", validation_alias=AliasChoices("target_repository_url", "repo_url", "checkout_url")
+    )
 
 
 class Triggers(Reply):
-    github_app: AppTrigger = AppTrigger()
+    git: Source = Source()
+    github_app: Source = Source()
 
 
 class Pipeline(Reply):
     id: str
     number: int
     created_at: AwareDatetime
-    vcs: Vcs = Vcs()
+    vcs: Source = Source()
     trigger_parameters: Triggers = Triggers()
 
     @property
-    def commit(self) -> str:
-        return self.vcs.revision or self.trigger_parameters.github_app.commit_sha
-
-    @property
-    def branch(self) -> str:
-        return self.vcs.branch or self.trigger_parameters.github_app.branch
-
-    @property
-    def repository(self) -> str:
-        return self.vcs.target_repository_url or self.trigger_parameters.github_app.repo_url
+    def source(self) -> Source:
+        sources = (self.vcs, self.trigger_parameters.git, self.trigger_parameters.github_app)
+        return next((each for each in sources if each.commit and each.repository), Source())
 
 
 class WorkflowJob(Reply):
@@ -133,10 +128,35 @@ class Build(Reply):
     oss: bool = False
     steps: tuple[BuildStep, ...] = ()
 
-    def outcomes(self) -> tuple[Step, ...]:
-        return tuple(
-            Step(step.name, worst(action.outcome for action in step.actions)) for step in self.steps
-        )
+    def outcomes(self, planned: Sequence[str]) -> tuple[Step, ...]:
+        """CircleCI lists only the steps that ran. The other planned ones were skipped."""
+        ran = [Step(step.name, worst(each.outcome for each in step.actions)) for step in self.steps]
+        skipped = Counter(planned) - Counter(step.name.strip() for step in self.steps)
+        return (*ran, *(Step(name, Outcome.SKIPPED) for name in skipped))
+
+
+class Config(Reply):
+    compiled: str = ""
+
+    @cached_property
+    def _document(self) -> object:
+        try:
+            return yaml.load(self.compiled, yaml.BaseLoader)
+        except (yaml.YAMLError, RecursionError):
+            return None
+
+    def commands(self, job: str) -> list[str]:
+        """The names of a job's `run` steps. One without a name goes by its command."""
+        steps = _inside(self._document, "jobs", job, "steps")
+        runs = [_inside(step, "run") for step in steps] if isinstance(steps, list) else []
+        names = (_inside(run, "name") or _inside(run, "command") or run for run in runs)
+        return [name.strip() for name in names if isinstance(name, str)]
+
+
+def _inside(value: object, *keys: str) -> object:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
 
 
 class Message(Reply):

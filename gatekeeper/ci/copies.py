@@ -1,5 +1,6 @@
 """GitHub's copy of an outside run, and the rules that hold for runs from any outside provider."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -39,6 +40,12 @@ def oldest_first(reports: Iterable[Report]) -> list[Report]:
 def standing(reports: Iterable[Report]) -> list[Report]:
     """The newest report of each name."""
     return list({report.name: report for report in oldest_first(reports)}.values())
+
+
+def check_names_by_job(reports: Iterable[Report], job_id: re.Pattern[str]) -> dict[str, str]:
+    """The first name that links to each job, since a later one may be a script's."""
+    newest_first = reversed(oldest_first(reports))
+    return {match[1]: each.name for each in newest_first if (match := job_id.search(each.url))}
 
 
 def copied_job(report: Report, name: str, attempt: int = 1) -> Job:

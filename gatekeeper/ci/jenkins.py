@@ -11,15 +11,16 @@ from gatekeeper.ci import jenkins_builds as api
 from gatekeeper.ci.copies import copied_run, oldest_first, standing, went_wrong
 from gatekeeper.ci.http import Client, Missing, basic_credentials
 from gatekeeper.ci.provider import Report, RerunRefused
-from gatekeeper.ci.remote import MAX_BRANCH_RUNS, Link, RemoteProvider, Sources, grouped
+from gatekeeper.ci.remote import MAX_BRANCH_RUNS, Link, RemoteProvider, grouped
 from gatekeeper.ci.sites import Address, Site
+from gatekeeper.ci.sources import Sources
 from gatekeeper.errors import GatekeeperError
 from gatekeeper.gate.runs import Job, Outcome, Run, Step
 
 JOB = "build"
 PULL_REQUEST = re.compile(r"PR-[0-9]+(-merge|-head)?")
 NUMBER = re.compile(r"[0-9]{1,10}")
-BRANCH_CONTEXT = "continuous-integration/jenkins/branch"
+CONTEXT = "continuous-integration/jenkins/"
 
 
 class Jenkins(RemoteProvider):
@@ -45,6 +46,10 @@ class Jenkins(RemoteProvider):
                 return Link(client, names)
         return None
 
+    def is_own(self, report: Report) -> bool:
+        # The Checks plugin reports a build under the second name.
+        return report.name.startswith(CONTEXT) or report.name == "Jenkins"
+
     def copy(self, reports: Sequence[Report]) -> list[Run]:
         newest, runs = standing(reports), []
         for link, some in grouped(reports, lambda report: self.locate(report.url)).items():
@@ -52,9 +57,10 @@ class Jenkins(RemoteProvider):
             if link is None or (superseded and not oldest_first(some)[-1].outcome.ended):
                 continue
             multibranch = _looks_multibranch(link, reports)
-            run = copied_run(self.name, _pipeline(link, multibranch), some, {})
-            job = replace(run.jobs[0], name=JOB)
-            runs.append(replace(run, jobs=(job,), event=_event(link, multibranch)))
+            wholes = self.run_names(some)
+            jobs = {each.name: JOB if each.name in wholes else each.name for each in some}
+            run = copied_run(self.name, _pipeline(link, multibranch), some, jobs)
+            runs.append(replace(run, event=_event(link, multibranch), check_names=tuple(wholes)))
         return runs
 
     def ask(self, link: Link, sha: str, reports: Sequence[Report]) -> list[Run]:
@@ -81,7 +87,7 @@ class Jenkins(RemoteProvider):
                 builds[build.number] = build
         if not builds:
             return self.copy(reports)
-        context = oldest_first(reports)[-1].name if reports else ""
+        context = next(iter(self.run_names(reports)), "")
         runs = [
             _with_job(link, self._run(link, folder, build, sha), build, context, len(builds) > 1)
             for _, build in sorted(builds.items())
@@ -175,7 +181,7 @@ def _blue_ocean(path: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...]
 
 
 def _looks_multibranch(link: Link, reports: Sequence[Report]) -> bool:
-    of_branch = any(report.name == BRANCH_CONTEXT for report in reports)
+    of_branch = any(report.name == f"{CONTEXT}branch" for report in reports)
     return len(link.subject) > 1 and (of_branch or bool(PULL_REQUEST.fullmatch(link.subject[-1])))
 
 

@@ -1,30 +1,30 @@
 """What the adapters of outside providers share: trust, fallback to GitHub's copy, and reading."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import ClassVar, TypeVar
 
-from gatekeeper import logs
 from gatekeeper.ci.copies import (
     COPY,
     copied_job,
+    oldest_first,
     standing,
     went_wrong,
     without_stale_placeholders,
+    worst,
 )
-from gatekeeper.ci.http import Client, Missing, TooLarge
+from gatekeeper.ci.http import Client, Missing
 from gatekeeper.ci.provider import Report, RerunRefused
 from gatekeeper.ci.sites import Address, Site
+from gatekeeper.ci.sources import Sources, read_sources
 from gatekeeper.errors import Unavailable
 from gatekeeper.gate.findings import LogRule, Reading
 from gatekeeper.gate.runs import Evidence, Job, Outcome, Run
+from gatekeeper.github.parallel import in_parallel
 
-PARALLEL_REQUESTS = 8
 MAX_BRANCH_RUNS = 50
-MAX_TEST_FAILURES = 1000
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -42,18 +42,6 @@ class Link:
     # What is asked about in one go: a build, a job or a project, as suits the provider.
     subject: tuple[str, ...]
     build: str = ""
-
-
-@dataclass(frozen=True, slots=True)
-class Sources:
-    """What a provider holds about one job's failure. Logs and tests are fetched when iterated."""
-
-    log: Iterable[bytes] | None = None
-    # Each failed test's name and error.
-    tests: Iterable[tuple[str, str]] = ()
-    # What the provider itself says went wrong.
-    messages: Sequence[str] = ()
-    public: bool = False
 
 
 class RemoteProvider(ABC):
@@ -110,17 +98,20 @@ class RemoteProvider(ABC):
         """Whether the provider itself made the report, which can then lag behind a retry."""
         return False
 
+    def links_to_job(self, report: Report) -> bool:
+        return False
+
     def claims(self, report: Report) -> bool:
         return self.locate(report.url) is not None
 
     def runs(self, sha: str, reports: Sequence[Report]) -> list[Run]:
         newest = standing(reports)
         found = in_parallel(lambda some: self._group_runs(sha, some, newest), self.groups(reports))
-        same = grouped((run for group in found for run in group), lambda run: run.id)
-        runs = [_merged(accounts) for accounts in same.values()]
-        verdicts = [each for each in newest if went_wrong(each.outcome) and not self.is_own(each)]
-        runs = [self._with_verdicts(run, verdicts) for run in runs]
-        return without_stale_placeholders(sorted(runs, key=lambda run: run.started_at))
+        # Reports of different names can lead to one run.
+        runs = {run.id: run for group in found for run in group}.values()
+        links = {report: self.locate(report.url) for report in oldest_first(reports)}
+        named = (self._with_reports(run, links, newest) for run in runs)
+        return without_stale_placeholders(sorted(named, key=lambda run: run.started_at))
 
     def _group_runs(
         self, sha: str, reports: Sequence[Report], newest: Sequence[Report]
@@ -129,7 +120,7 @@ class RemoteProvider(ABC):
         if link is None:
             return self.copy(reports)
         try:
-            return [_named(run, reports) for run in self.ask(link, sha, reports)]
+            return self.ask(link, sha, reports)
         except Unavailable as error:
             replaced = not any(report in newest for report in reports)
             if replaced and isinstance(error, Missing | Foreign):
@@ -141,17 +132,40 @@ class RemoteProvider(ABC):
                 for run in self.copy(reports)
             ]
 
-    def _with_verdicts(self, run: Run, failures: Sequence[Report]) -> Run:
-        """Keep failures that a passing build reported separately, as a coverage script does."""
-        link = self.locate(run.url)
-        if run.outcome is not Outcome.PASSED or link is None:
+    def _with_reports(
+        self, run: Run, links: Mapping[Report, Link | None], newest: Sequence[Report]
+    ) -> Run:
+        """The run with its names on GitHub, and with what its scripts reported separately."""
+        if run.id.startswith(COPY):
             return run
-        jobs = [
+        link = self.locate(run.url)
+        linked = [report for report in links if links[report] == link]
+        names = tuple(dict.fromkeys([*run.check_names, *self.run_names(linked)]))
+        of_jobs = {job.check_name for job in run.jobs}
+        of_failures = {job.check_name for job in run.jobs if went_wrong(job.outcome)}
+        # Beside a build that failed, another failure is taken to be a report of the same one.
+        extra = [
             copied_job(report, report.name, run.attempt)
-            for report in failures
-            if report.name != run.pipeline and self.locate(report.url) == link
+            for report in linked
+            if report in newest
+            and not (report.name in names or self.is_own(report))
+            and report.name not in (of_failures if went_wrong(report.outcome) else of_jobs)
+            and Outcome.PASSED in (run.outcome, report.outcome)
         ]
-        return replace(run, outcome=Outcome.FAILED, jobs=(*run.jobs, *jobs)) if jobs else run
+        return replace(
+            run,
+            outcome=worst([run.outcome, *(job.outcome for job in extra)]),
+            jobs=(*run.jobs, *extra),
+            check_names=names,
+            app_id=next((report.app_id for report in linked if report.app_id), None),
+        )
+
+    def run_names(self, reports: Sequence[Report]) -> list[str]:
+        """Which of a build's reports stand for all of it. To ignore one is to ignore the build."""
+        wholes = [each for each in oldest_first(reports) if not self.links_to_job(each)]
+        # Where the build's own status has a custom name, it comes before any script's.
+        own = [each for each in wholes if self.is_own(each)] or wholes[:1]
+        return [each.name for each in own]
 
     def read(self, run: Run, job: Job, rules: Sequence[LogRule]) -> Evidence:
         link = self.locate(run.id)
@@ -165,7 +179,7 @@ class RemoteProvider(ABC):
         except Unavailable as error:
             return Evidence(problem=str(error), retry=True, private=not public)
         return replace(
-            _evidence(self.title, sources, rules),
+            read_sources(self.title, sources, rules),
             timed_out=job.outcome is Outcome.TIMED_OUT,
             private=not (public or sources.public),
         )
@@ -253,65 +267,8 @@ class RemoteProvider(ABC):
         return found
 
 
-def _named(run: Run, reports: Sequence[Report]) -> Run:
-    """The run, with the names and the App under which GitHub knows it."""
-    of_jobs = {job.check_name for job in run.jobs}
-    names = dict.fromkeys([*run.check_names, *(r.name for r in reports if r.name not in of_jobs)])
-    app_id = next((report.app_id for report in reports if report.app_id), None)
-    return replace(run, check_names=tuple(names), app_id=app_id)
-
-
-def _merged(accounts: Sequence[Run]) -> Run:
-    """One run, where reports of different names led to it."""
-    names = dict.fromkeys(name for run in accounts for name in run.check_names)
-    app_id = next((run.app_id for run in accounts if run.app_id), None)
-    return replace(accounts[0], check_names=tuple(names), app_id=app_id)
-
-
-def _evidence(title: str, sources: Sources, rules: Sequence[LogRule]) -> Evidence:
-    notes = logs.read_notes(sources.messages)
-    if sources.log is None:
-        return Evidence(problem=f"{title} has no log for this job.", retry=True, notes=notes)
-    troubles: list[Unavailable] = []
-    size = 0
-
-    def chunks(log: Iterable[bytes]) -> Iterator[bytes]:
-        nonlocal size
-        for chunk in _until_trouble(log, troubles):
-            size += len(chunk)
-            yield chunk
-
-    reading = logs.read_log(chunks(sources.log), rules)
-    if not size:
-        cause = troubles[0] if troubles else f"{title} sent an empty one."
-        return Evidence(problem=f"The log cannot be read: {cause}", retry=True, notes=notes)
-    if tests := list(_until_trouble(sources.tests, troubles)):
-        reading = logs.combine(reading, logs.read_test_failures(tests))
-    if not troubles:
-        return Evidence(reading=reading, notes=notes)
-    problem = f"The log and test report were not read whole: {troubles[0]}"
-    retry = not isinstance(troubles[0], TooLarge)
-    return Evidence(replace(reading, partial=problem), problem, retry, notes)
-
-
-def _until_trouble(items: Iterable[Item], troubles: list[Unavailable]) -> Iterator[Item]:
-    try:
-        yield from items
-    except Unavailable as error:
-        troubles.append(error)
-
-
-def too_many_failures() -> TooLarge:
-    return TooLarge(f"{MAX_TEST_FAILURES} tests or more failed.")
-
-
 def grouped(items: Iterable[Item], key: Callable[[Item], Result]) -> dict[Result, list[Item]]:
     groups: dict[Result, list[Item]] = {}
     for item in items:
         groups.setdefault(key(item), []).append(item)
     return groups
-
-
-def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    with ThreadPoolExecutor(PARALLEL_REQUESTS) as pool:
-        return list(pool.map(function, items))

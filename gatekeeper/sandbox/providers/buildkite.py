@@ -83,7 +83,7 @@ class Buildkite(StandIn):
                 "repository": f"git@github.com:{build.repository}.git",
                 "visibility": "public" if self.public else "private",
             },
-            "pull_request": {"id": str(pull.number), "base": build.base} if pull else None,
+            "pull_request": {"id": str(pull.number), "base": build.base} if pull else {},
             "rebuilt_from": {"number": build.rerun_of.number} if build.rerun_of else None,
             "jobs": [] if "exclude_jobs" in request.args else [_job(build, job) for job in jobs],
         }

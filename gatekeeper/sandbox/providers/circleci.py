@@ -1,7 +1,9 @@
 """CircleCI, with a status for each job. A build is a workflow, and a rerun is another."""
 
 from collections.abc import Sequence
+from json import dumps
 
+import yaml
 from flask import Flask, Response, abort, request
 
 from gatekeeper.sandbox.providers.builds import Build, Job
@@ -19,6 +21,9 @@ PAGE = 3
 
 
 class CircleCI(StandIn):
+    # As on an older server, a step's output is only at a presigned link on another origin.
+    presigned = False
+
     @property
     def environ(self) -> dict[str, str]:
         return {"GATEKEEPER_CIRCLECI_URL": self.url, "GATEKEEPER_CIRCLECI_TOKEN": self.token}
@@ -46,6 +51,7 @@ class CircleCI(StandIn):
         app.get(f"/api/v2/project/{slug}/pipeline")(self._pipelines)
         app.get("/api/v2/pipeline/<int:number>")(self._pipeline)
         app.get("/api/v2/pipeline/<int:number>/workflow")(self._workflows)
+        app.get("/api/v2/pipeline/<int:number>/config")(self._config)
         app.get("/api/v2/workflow/<id>")(self._workflow)
         app.get("/api/v2/workflow/<id>/job")(self._jobs)
         app.post("/api/v2/workflow/<id>/rerun")(self._rerun)
@@ -82,6 +88,13 @@ class CircleCI(StandIn):
         }
         return {"id": str(number), "number": number, "created_at": stamp(build.created), "vcs": vcs}
 
+    def _config(self, number: int) -> Json:
+        jobs = {
+            job.name: {"steps": [{"run": {"name": name}} for name, _ in job.steps()]}
+            for job in self.build(number).attempts
+        }
+        return {"compiled": yaml.safe_dump({"version": 2, "jobs": jobs})}
+
     def _workflows(self, number: int) -> Json:
         builds = (build for build in reversed(self.builds) if _original(build).number == number)
         return _page([self._workflow(build.id) for build in builds])
@@ -115,14 +128,24 @@ class CircleCI(StandIn):
         return {"workflow_id": build.id}, 202
 
     def _steps(self, number: int) -> Json:
+        _, job = self._find_job(number)
         steps = [
-            {"name": name, "actions": [_action(step, STATUSES.get(state, state))]}
-            for step, (name, state) in enumerate(self._find_job(number)[1].steps(), 101)
+            {"name": name, "actions": [self._action(job, step, STATUSES.get(state, state))]}
+            for step, (name, state) in enumerate(job.steps(), 101)
             if state != "skipped"
         ]
         return {"build_num": number, "oss": self.public, "steps": steps}
 
+    def _action(self, job: Job, step: int, status: str) -> Json:
+        action: Json = {"index": 0, "step": step, "status": status, "has_output": True}
+        if self.presigned:
+            self.elsewhere.text = dumps([{"type": "out", "message": job.log}])
+            action["output_url"] = f"{self.elsewhere.url}/output?signature=1"
+        return action
+
     def _output(self, number: int, step: int) -> Response:
+        if self.presigned:
+            abort(404)
         _, job = self._find_job(number)
         return self.serve_log(job.log if job.steps()[step - 101][0] == job.step else "Done.\n")
 
@@ -147,7 +170,3 @@ def _job(job: Job) -> Json:
         "started_at": stamp(job.started) if job.ran else None,
         "stopped_at": stamp(job.finished) if job.ran else None,
     }
-
-
-def _action(step: int, status: str) -> Json:
-    return {"index": 0, "step": step, "status": status, "has_output": True}

@@ -41,6 +41,8 @@ class Jenkins(StandIn):
         super().__init__(repo, public=public)
         self.classic = classic
         self.blue_ocean = blue_ocean
+        # Makes a build's jobs the cells of a matrix, each with a console of its own.
+        self.matrix = False
         # While no executor is free, rebuilds wait in `queue` until `free_executor` is called.
         self.busy = False
         self.queue: list[Build] = []
@@ -101,6 +103,8 @@ class Jenkins(StandIn):
                 commit = request.form.get("COMMIT")
                 self._enqueue(first(b for b in builds if not self.classic or b.sha == commit))
                 return Response(status=201, mimetype="text/plain")
+            case "GET", [cell, number, "consoleText"] if self.matrix:
+                return self.serve_log(self.build(int(number)).jobs[cell].log)
             case "GET", [number, *page]:
                 return self._page(first(b for b in builds if str(b.number) == number), page)
         raise NotFound
@@ -109,6 +113,8 @@ class Jenkins(StandIn):
         match page:
             case ["api", "json"]:
                 return jsonify(self._build(build))
+            case ["consoleText"] if self.matrix:
+                return self.serve_log(f"Finished: {RESULTS.get(build.state)}\n")
             case ["consoleText"]:
                 return self.serve_log("".join(f"{line}\n" for line in _console(build)))
             case ["wfapi", "describe"]:
@@ -149,6 +155,14 @@ class Jenkins(StandIn):
             source = {"revision": {"pullHash": build.sha, "baseHash": build.base_sha}}
         else:
             source = {"revision": {"hash": build.sha}}
+        cells = [
+            {
+                "number": build.number,
+                "result": RESULTS.get(job.state),
+                "url": f"{self._job_url(build)}/{job.name}/{build.number}/",
+            }
+            for job in build.jobs.values()
+        ]
         took = (build.finished or build.created) - build.created
         return {
             "number": build.number,
@@ -156,6 +170,7 @@ class Jenkins(StandIn):
             "result": RESULTS.get(build.state),
             "timestamp": round(build.created.timestamp() * 1000),
             "duration": round(took.total_seconds() * 1000),
+            "runs": cells if self.matrix else None,
             "actions": [{}, *self._parameters(build), source],
         }
 
