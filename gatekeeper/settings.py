@@ -7,10 +7,17 @@ import secrets
 import tempfile
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import platformdirs
-from pydantic import AfterValidator, Field, SecretStr, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from gatekeeper.errors import GatekeeperError
@@ -69,6 +76,7 @@ def _redis_url(value: SecretStr) -> SecretStr:
 
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 Token = Annotated[SecretStr, AfterValidator(_token)]
+LogLevel = Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)]
 Seconds = Annotated[float, Field(gt=0, le=YEAR_SECONDS)]
 
 
@@ -96,8 +104,9 @@ class Settings(BaseSettings):
     trusted_proxies: int = Field(default=0, ge=0, le=10)
     workers: int = Field(default=4, ge=1, le=64)
     metrics_token: Token | None = None
+    log_level: LogLevel = "info"
     sweep_seconds: Seconds = 600
-    batch_seconds: float = Field(default=120, ge=0, le=YEAR_SECONDS)
+    batch_seconds: float = Field(default=300, ge=0, le=YEAR_SECONDS)
     lease_seconds: Seconds = 60
     job_timeout_seconds: Seconds = 1800
     shutdown_seconds: Seconds = 20

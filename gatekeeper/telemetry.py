@@ -25,6 +25,7 @@ _URL_PASSWORD = r"(?<=://)[^/\s@]{0,200}:[^/\s@]{1,500}(?=@)"
 
 def configure_logging(settings: Settings | None = None) -> None:
     """Log to standard error, ours and the libraries' alike: as JSON, unless it is a terminal."""
+    level = logging.getLevelNamesMapping()[settings.log_level.upper() if settings else "INFO"]
     common: list[structlog.typing.Processor] = [
         structlog.contextvars.merge_contextvars,
         structlog.processors.add_log_level,
@@ -33,12 +34,12 @@ def configure_logging(settings: Settings | None = None) -> None:
     ]
     structlog.configure(
         processors=[*common, structlog.stdlib.ProcessorFormatter.wrap_for_formatter],
-        wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
+        wrapper_class=structlog.make_filtering_bound_logger(level),
         logger_factory=structlog.stdlib.LoggerFactory(),
     )
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter(common, settings))
-    logging.basicConfig(handlers=[handler], level=logging.INFO, force=True)
+    logging.basicConfig(handlers=[handler], level=level, force=True)
     # github3.py logs each request's arguments, and waitress warns of every burst.
     for chatty in ("alembic", "github3", "rq", "urllib3", "waitress.queue"):
         logging.getLogger(chatty).setLevel(logging.ERROR)

@@ -32,6 +32,13 @@ def test_our_lines_and_libraries_are_json_and_name_the_delivery(capsys):
     }
 
 
+def test_the_level_can_be_raised(capsys):
+    telemetry.configure_logging(Settings(log_level="WARNING"))
+    structlog.get_logger().info("quiet")
+    structlog.get_logger().warning("loud")
+    assert json.loads(capsys.readouterr().err)["event"] == "loud"
+
+
 @pytest.mark.parametrize("is_terminal", [False, True])
 def test_secrets_and_terminal_codes_stay_out(capsys, monkeypatch, is_terminal):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
