@@ -4,6 +4,7 @@ import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import requests
 
 from gatekeeper.ci.outside import check_providers
 from gatekeeper.ci.provider import RerunRefused
@@ -217,6 +218,11 @@ def test_the_logs_of_a_private_site_are_marked(kind, repo, pull):
     with kind(repo, public=False) as ci:
         failing(ci, pull)
         assert Viewer(ci, pull).evidence().private
+
+
+def test_a_builds_link_opens_its_log_as_text(ci, pull):
+    page = requests.get(ci.link(failing(ci, pull, "<b>broken</b>")), timeout=10)
+    assert "&lt;b&gt;broken" in page.text
 
 
 def test_doctor_accepts_a_good_site(ci):

@@ -10,10 +10,12 @@ from datetime import datetime, timedelta
 from enum import Enum, auto
 from itertools import count
 from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
+from urllib.parse import unquote
 
-from flask import Flask, Response, abort, request
+from flask import Flask, Response, abort, make_response, request
 from werkzeug.exceptions import NotFound
 
+from gatekeeper.sandbox.html import render
 from gatekeeper.sandbox.providers.builds import Build, Job
 from gatekeeper.sandbox.server import Server
 
@@ -94,6 +96,10 @@ class StandIn(ABC):
 
     @abstractmethod
     def is_authorized(self) -> bool: ...
+
+    @abstractmethod
+    def link(self, build: Build) -> str:
+        """The build's web page, to which its check or status links."""
 
     @abstractmethod
     def report(self, build: Build, jobs: Sequence[Job]) -> None:
@@ -194,8 +200,24 @@ class StandIn(ABC):
                 return Response('"maintenance"', mimetype="application/json")
             case Fault.REDIRECT:
                 return self._redirect()
+        if self.public and (page := self._web_page()):
+            return page
         if self.fault is Fault.REFUSED_TOKEN or not authorized:
             abort(401)
+        return None
+
+    def _web_page(self) -> Response | None:
+        """What a person sees on following a build's link."""
+        wanted = unquote(request.url).partition("&")[0]
+        for build in self.builds:
+            if unquote(self.link(build)) == wanted:
+                lines = [
+                    line
+                    for job in build.attempts
+                    for line in f"{job.name} #{job.attempt}: {job.state}\n{job.log}".splitlines()
+                ]
+                title = f"{build.pipeline} #{build.number}: {build.state}"
+                return make_response(render("file.html", path=title, lines=lines))
         return None
 
     def sign_in_page(self) -> Response:
