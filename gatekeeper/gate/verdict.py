@@ -22,6 +22,11 @@ class Section(StrEnum):
     PULL = "pull"
     PICKS = "picks"
     PIPELINES = "pipelines"
+    # The rest are on a release's checklist only.
+    RELEASE = "release"
+    OPEN_PULLS = "open_pulls"
+    REQUESTS = "requests"
+    STEPS = "steps"
 
 
 class Remedy(StrEnum):
