@@ -4,12 +4,18 @@ from flask import Flask
 
 from gatekeeper.settings import Settings
 from gatekeeper.store.database import Database
-from gatekeeper.web import probes, serving, webhook
+from gatekeeper.web import guards, probes, problems, rendering, serving, sign_in, webhook
+
+FOR_PROGRAMS = (probes.blueprint, webhook.blueprint)
+FOR_PEOPLE = (sign_in.blueprint,)
 
 
 def create_app(settings: Settings, database: Database) -> Flask:
     app = Flask(__package__)
     serving.attach(app, settings, database)
-    app.register_blueprint(probes.blueprint)
-    app.register_blueprint(webhook.blueprint)
+    guards.protect(app, settings, FOR_PROGRAMS)
+    rendering.prepare(app)
+    problems.handle_errors(app)
+    for blueprint in (*FOR_PROGRAMS, *FOR_PEOPLE):
+        app.register_blueprint(blueprint)
     return app
