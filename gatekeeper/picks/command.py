@@ -3,7 +3,7 @@
 import os
 import signal
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from pathlib import Path
 
 from gatekeeper.errors import Unavailable
@@ -45,6 +45,7 @@ def run_git(
     settings: Mapping[str, str] | None = None,
     protocols: str = "",
     timeout: float = TIMEOUT,
+    fine: Container[int] = (0,),
 ) -> bytes:
     """Git's output. Settings go by the environment, which no process list shows."""
     verb = os.fsdecode(arguments[0])
@@ -68,7 +69,7 @@ def run_git(
             if process.poll() is None:
                 # Its transport helpers would outlive it, and hold the pipes open.
                 os.killpg(process.pid, signal.SIGKILL)
-    if process.returncode:
+    if process.returncode not in fine:
         raise GitFailed(verb, to_text(errors + output[-2000:]))
     return output
 

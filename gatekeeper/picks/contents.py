@@ -1,23 +1,16 @@
 """Merges three versions of one file."""
 
 import stat
-from typing import NamedTuple
 
 from pygit2.enums import MergeFavor, MergeFileFlag, ObjectType
 from pygit2.errors import check_error
 from pygit2.ffi import C, ffi
 
+from gatekeeper.picks import referee
 from gatekeeper.picks.attributes import Driver
-from gatekeeper.picks.objects import EMPTY_BLOB, Id, Objects
+from gatekeeper.picks.objects import EMPTY_BLOB, MergedText, Objects, Versions
+from gatekeeper.picks.scratch import OURS, THEIRS
 from gatekeeper.picks.trees import FILE, Entry
-
-OURS, THEIRS = b"branch", b"pick"
-
-
-class MergedText(NamedTuple):
-    clean: bool
-    # With conflict markers, unless it is clean.
-    text: bytes
 
 
 def is_binary(data: bytes) -> bool:
@@ -59,18 +52,28 @@ def merge_text(
     ids = base.id if base and base.is_regular else EMPTY_BLOB, ours.id, theirs.id
     if any(is_binary(objects.blob(id)) for id in ids):
         return None
-    favor = MergeFavor.UNION if driver is Driver.UNION else MergeFavor.NORMAL
-    return _merge_blobs(objects, ids, favor, MergeFileFlag.DEFAULT)
+    if driver is Driver.UNION:
+        return _merge_blobs(objects, ids, favor=MergeFavor.UNION)
+    if known := objects.merged_by_git.get(ids) or objects.merged_by_libgit2.get(ids):
+        return known
+    merged = _merge_blobs(objects, ids)
+    if not merged.clean and _merge_blobs(objects, ids, flags=MergeFileFlag.DIFF_PATIENCE).clean:
+        # The two diffs that libgit2 has disagree, so the outcome depends on the diff.
+        return referee.merge_files(objects, [ids])[0]
+    return objects.merged_by_libgit2.setdefault(ids, merged)
 
 
 def _merge_blobs(
-    objects: Objects, ids: tuple[Id, Id, Id], favor: MergeFavor, flags: MergeFileFlag
+    objects: Objects,
+    ids: Versions,
+    favor: MergeFavor = MergeFavor.NORMAL,
+    flags: MergeFileFlag = MergeFileFlag.DEFAULT,
 ) -> MergedText:
     # pygit2's own wrapper of this call raises on text that is not UTF-8, and cuts it at a NUL.
     labels = [ffi.new("char[]", label) for label in (b"base", OURS, THEIRS)]
     sides = [ffi.new("git_index_entry *") for _ in ids]
     for side, id, label in zip(sides, ids, labels, strict=True):
-        objects.show_to_libgit2(id)
+        objects.copy_to_scratch(id)
         ffi.buffer(ffi.addressof(side, "id"))[:] = id
         side.mode, side.path = FILE, label
     options = ffi.new("git_merge_file_options *", {"version": 1, "favor": favor, "flags": flags})

@@ -6,9 +6,10 @@ folders, and calls several of git's conflicts clean.
 """
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from gatekeeper.picks import trees
+from gatekeeper.picks import referee, trees
 from gatekeeper.picks.attributes import merge_driver
 from gatekeeper.picks.contents import merge_entries
 from gatekeeper.picks.objects import EMPTY_TREE, Id, Objects
@@ -39,7 +40,15 @@ class Merged:
 def merge_trees(objects: Objects, base: Id, ours: Id, theirs: Id) -> Merged:
     if base == ours:
         return Merged(theirs)
-    return _Merge(objects, base, ours, theirs).run()
+    merge = _Merge(objects, base, ours, theirs)
+    merged = merge.run()
+    if not merge.in_doubt:
+        return merged
+    tree, paths = referee.merge_trees(objects, base, ours, theirs)
+    if not paths or not merged.clashes:
+        reason = "renamed, and changed on the other side"
+        return Merged(tree, tuple(Clash(path, reason, None, None, None, path) for path in paths))
+    return merged
 
 
 class _Merge:
@@ -49,6 +58,7 @@ class _Merge:
         self.mine = {path: trees.find_file(objects, ours, path) for path in self.changes}
         self.edits: dict[bytes, Entry | None] = {}
         self.clashes: dict[bytes, Clash] = {}
+        self.in_doubt = False
         # Additions that a rename accounts for.
         self.arrived: set[bytes] = set()
 
@@ -121,7 +131,7 @@ class _Merge:
         if not wanted and not folders:
             return {}
         our_changes = trees.compare(self.objects, self.base, self.ours)
-        renames = find_renames(self.objects, our_changes, wanted | _under(folders, our_changes))
+        renames = self._find_renames(our_changes, wanted | _under(folders, our_changes))
         for change, path in _displaced(added, folders, renames):
             self.arrived.add(change.path)
             reason = "added in a folder that the branch has renamed"
@@ -138,11 +148,16 @@ class _Merge:
         folders = self._removed_folders(added, self.theirs)
         if not wanted and not folders:
             return {}
-        renames = find_renames(self.objects, changes, wanted | _under(folders, deleted))
+        renames = self._find_renames(changes, wanted | _under(folders, deleted))
         for change, path in _displaced(added, folders, renames):
             reason = "added on the branch, in a folder that is renamed here"
             self._clash(Clash(path, reason, None, change.new, None, change.path))
         return renames
+
+    def _find_renames(self, changes: Iterable[Change], wanted: set[bytes]) -> dict[bytes, bytes]:
+        renames = find_renames(self.objects, changes, wanted)
+        self.in_doubt |= renames.in_doubt
+        return renames.paths
 
     def _removed_folders(self, changes: list[Change], side: Id) -> set[bytes]:
         """The folders of these files that the base has, and `side` does not."""

@@ -2,19 +2,22 @@
 
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import pygit2
 from pygit2.enums import ObjectType
 
 from gatekeeper.picks.errors import HistoryError
+from gatekeeper.picks.scratch import Scratch
 from gatekeeper.picks.text import to_text
 
 # The twenty bytes that name a tree or a blob. Commits go by their hexadecimal `sha`.
 Id = bytes
+# A file in the base, on our side and on theirs.
+Versions = tuple[Id, Id, Id]
 
 EMPTY_TREE = bytes.fromhex("4b825dc642cb6eb9a060e54bf8d69288fbee4904")
 EMPTY_BLOB = bytes.fromhex("e69de29bb2d1d6434b8b29ae775ad8c2e48c5391")
@@ -53,13 +56,21 @@ class Revision:
         return int(found[1]) if found else 0
 
 
+class MergedText(NamedTuple):
+    clean: bool
+    # With conflict markers, unless it is clean.
+    text: bytes
+
+
 class Objects:
     def __init__(self, repository: pygit2.Repository, missing: Callable[[str], Exception]) -> None:
         self.repository = repository
         self._odb = repository.odb
         self._missing = missing
         self._made = {EMPTY_TREE: (ObjectType.TREE, b""), EMPTY_BLOB: (ObjectType.BLOB, b"")}
-        self._shown: set[Id] = set()
+        self._copied: set[Id] = set()
+        self.merged_by_libgit2: dict[Versions, MergedText] = {}
+        self.merged_by_git: dict[Versions, MergedText] = {}
         self.tree = lru_cache(8192)(self.read)
         self.blob = lru_cache(32)(self.read)
         self.revision = lru_cache(8192)(self._revision)
@@ -89,26 +100,24 @@ class Objects:
     def was_made(self, id: Id) -> bool:
         return id in self._made
 
-    def save(self, id: Id) -> None:
-        """Write an object that was made here into the repository."""
-        self._odb.write(*self._made[id])
+    def save(self, ids: Iterable[Id]) -> None:
+        """Write objects that were made here into the repository."""
+        # This one can't see the scratch repository, and so can't take its objects for written.
+        odb = pygit2.Repository(self.repository.path).odb
+        for id in ids:
+            odb.write(*self._made[id])
 
-    def show_to_libgit2(self, id: Id) -> None:
-        """Its file merge reads only from disk, so made blobs go to a temporary folder."""
-        if id in self._made and id not in self._shown:
-            self._scratch.write(*self._made[id])
-            self._shown.add(id)
+    def copy_to_scratch(self, id: Id) -> None:
+        if id in self._made and id not in self._copied:
+            self._copied.add(self.scratch.write(*self._made[id]))
 
     def forget_made(self) -> None:
         self._made = {id: self._made[id] for id in (EMPTY_TREE, EMPTY_BLOB)}
+        self.merged_by_libgit2.clear()
 
     @cached_property
-    def _scratch(self) -> pygit2.Odb:
-        self._scratch_folder = TemporaryDirectory(prefix="gatekeeper-")
-        self._odb.add_disk_alternate(self._scratch_folder.name)
-        scratch = pygit2.Odb()
-        scratch.add_backend(pygit2.OdbBackendLoose(self._scratch_folder.name, 0, False), 1)
-        return scratch
+    def scratch(self) -> Scratch:
+        return Scratch(self.repository)
 
     def _read(self, id: Id) -> tuple[ObjectType, bytes]:
         try:

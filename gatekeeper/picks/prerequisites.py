@@ -8,7 +8,7 @@ rest can do without is dropped.
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 
 from gatekeeper.gate.commits import Prerequisites
 from gatekeeper.picks import diffs, trees
@@ -16,6 +16,7 @@ from gatekeeper.picks.errors import MissingObject
 from gatekeeper.picks.history import History
 from gatekeeper.picks.merge import Clash, Merged
 from gatekeeper.picks.objects import Id
+from gatekeeper.picks.referee import confirmed
 from gatekeeper.picks.renames import find_renames
 from gatekeeper.picks.replay import replay
 from gatekeeper.picks.trees import Entry
@@ -46,7 +47,7 @@ def find_prerequisites(
                     return Prerequisites(history.commits(needed))
         except _CutShort:
             cut_short = True
-        if not search.met_merges:
+        if not search.has_merges:
             break
     return Prerequisites(cut_short=cut_short)
 
@@ -65,32 +66,51 @@ class _Search:
         self.branch, self.onto, self.wanted = branch, onto, list(wanted)
         self.walk = "--first-parent" if whole_pulls else "--no-merges"
         self.deadline = deadline
-        self.met_merges = False
-        self.replay = cache(self._replay)
+        # Commits that are no use as prerequisites.
+        self.dead_ends = set(wanted)
+        self.replay = cache(partial(replay, history))
         self.touching = cache(self._touching)
         self.hunks = cache(lambda old, new: diffs.hunks(self.objects, old, new))
         order = history.rev_list("--topo-order", "--reverse", *wanted, f"^{branch}")
+        self.has_merges = bool(history.rev_list("--merges", "-1", *wanted, f"^{branch}"))
         self.position = {sha: n for n, sha in enumerate(order)}
 
     def run(self) -> list[str]:
         chosen: set[str] = set()
+        while self._grow(chosen):
+            chosen = self._pruned(chosen)
+            if len(chosen) > MOST_PREREQUISITES:
+                raise _CutShort
+            if confirmed(self.objects, partial(self._applies_afresh, chosen)):
+                return self._in_order(chosen)
+        return []
+
+    def _grow(self, chosen: set[str]) -> bool:
+        """Adds commits until all apply. False if a conflict is none of main's making."""
         while failure := self._first_conflict(chosen):
+            self._watch_the_clock()
             sha, clashes = failure
             found = {self._next_candidate(sha, clash, chosen) for clash in clashes}
+            if None in found and sha in self.wanted:
+                return False
             if None in found:
-                return []
+                self.dead_ends.add(sha)
+                chosen.clear()
+                continue
             chosen.update(filter(None, found))
             if len(chosen) > MOST_CANDIDATES:
                 raise _CutShort
-        chosen = self._pruned(chosen)
-        if len(chosen) > MOST_PREREQUISITES:
-            raise _CutShort
-        return self._in_order(chosen)
+        return True
+
+    def _applies_afresh(self, chosen: set[str]) -> bool:
+        self.replay.cache_clear()
+        return not self._first_conflict(chosen)
 
     def _pruned(self, chosen: set[str]) -> set[str]:
         # A set that is proved stays good when time runs out before it is minimal.
         with suppress(_CutShort):
             for sha in reversed(self._in_order(chosen)):
+                self._watch_the_clock()
                 if not self._first_conflict(chosen - {sha}):
                     chosen = chosen - {sha}
         return chosen
@@ -107,10 +127,6 @@ class _Search:
             tree = merged.tree
         return None
 
-    def _replay(self, tree: Id, sha: str) -> Merged:
-        self._watch_the_clock()
-        return replay(self.history, tree, sha)
-
     def _watch_the_clock(self) -> None:
         if time.monotonic() > self.deadline:
             raise _CutShort
@@ -118,7 +134,7 @@ class _Search:
     def _next_candidate(self, sha: str, clash: Clash, chosen: set[str]) -> str | None:
         for spans in (self._colliding(clash), None):
             for candidate in self._blame(sha, clash, spans):
-                is_new = candidate not in chosen and candidate not in self.wanted
+                is_new = candidate not in chosen and candidate not in self.dead_ends
                 if is_new and self.replay(self.onto, candidate) != Merged(self.onto):
                     return candidate
         return None
@@ -155,7 +171,6 @@ class _Search:
         self, sha: str, path: bytes
     ) -> Iterator[tuple[str, Entry | None, Entry | None]]:
         for commit in self.touching(sha, path):
-            self.met_merges |= len(self.history.parents(commit)) > 1
             before = self.history.tree_before(commit)
             old = trees.find_file(self.objects, before, path)
             new = trees.find_file(self.objects, self.history.tree(commit), path)
@@ -172,7 +187,7 @@ class _Search:
 
     def _former_name(self, sha: str, path: bytes) -> bytes | None:
         undone = [trees.Change(name, new, old) for name, old, new in self.history.changes(sha)]
-        return find_renames(self.objects, undone, {path}).get(path)
+        return find_renames(self.objects, undone, {path}).paths.get(path)
 
 
 def _touch(one: Span, other: Span) -> bool:

@@ -3,11 +3,12 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
 from gatekeeper.picks.contents import is_binary
 from gatekeeper.picks.errors import MissingObject
 from gatekeeper.picks.objects import EMPTY_BLOB, Id, Objects
-from gatekeeper.picks.trees import Change, Entry, name_of
+from gatekeeper.picks.trees import FILE, Change, Entry, name_of
 
 # The pieces by which git compares files: lines, split every 64 bytes.
 CHUNK = re.compile(rb"[^\n]{0,63}\n|[^\n]{64}")
@@ -17,21 +18,27 @@ RENAME_LIMIT = 7000
 Weights = dict[bytes, int]
 
 
-def find_renames(
-    objects: Objects, changes: Iterable[Change], wanted: Collection[bytes]
-) -> dict[bytes, bytes]:
-    """New paths by old ones. Only the `wanted` old paths are followed through an edit."""
+class Renames(NamedTuple):
+    # New paths by old ones.
+    paths: dict[bytes, bytes]
+    # Whether a wanted file could as well have been paired otherwise.
+    in_doubt: bool
+
+
+def find_renames(objects: Objects, changes: Iterable[Change], wanted: Collection[bytes]) -> Renames:
+    """Only the `wanted` old paths are followed through an edit."""
     finder = _Finder(objects, changes)
-    finder.pair_identical()
+    finder.pair_identical(wanted)
     finder.pair_by_name(wanted)
     finder.pair_most_alike(wanted)
-    return finder.renames
+    return Renames(finder.renames, finder.in_doubt)
 
 
 class _Finder:
     def __init__(self, objects: Objects, changes: Iterable[Change]) -> None:
         self.objects = objects
         self.renames: dict[bytes, bytes] = {}
+        self.in_doubt = False
         self.gone: dict[bytes, Entry] = {}
         self.added: dict[bytes, Entry] = {}
         for path, old, new in changes:
@@ -40,14 +47,13 @@ class _Finder:
             if new and not old and new.id != EMPTY_BLOB:
                 self.added[path] = new
 
-    def pair_identical(self) -> None:
-        by_content = defaultdict(list)
-        for path, entry in self.gone.items():
-            by_content[entry.id, entry.is_regular or entry.mode].append(path)
-        for new, entry in list(self.added.items()):
-            if olds := by_content.get((entry.id, entry.is_regular or entry.mode)):
-                old = next((old for old in olds[:100] if name_of(old) == name_of(new)), olds[0])
-                olds.remove(old)
+    def pair_identical(self, wanted: Collection[bytes]) -> None:
+        gone, added = _by_content(self.gone), _by_content(self.added)
+        for content in gone.keys() & added.keys():
+            olds, news = gone[content], added[content]
+            if len(olds) + len(news) > 2 and any(old in wanted for old in olds):
+                self.in_doubt = True
+            for old, new in zip(olds, news, strict=False):
                 self._pair(old, new)
 
     def pair_by_name(self, wanted: Collection[bytes]) -> None:
@@ -64,11 +70,13 @@ class _Finder:
         olds = [path for path in self.gone if path in wanted]
         if not 0 < len(olds) * len(self.added) <= RENAME_LIMIT**2:
             return
-        for *_, new, old in sorted(self._scores(olds)):
+        for _, new, old in sorted(self._scores(olds)):
             if old in self.gone and new in self.added:
                 self._pair(old, new)
+            else:
+                self.in_doubt = True
 
-    def _scores(self, olds: list[bytes]) -> Iterable[tuple[float, bool, bytes, bytes]]:
+    def _scores(self, olds: list[bytes]) -> Iterable[tuple[float, bytes, bytes]]:
         sizes = {old: size for old in olds if (size := self._size(self.gone[old]))}
         weights = {old: self._weigh(self.gone[old].id) for old in sizes}
         every_chunk = set().union(*weights.values())
@@ -81,7 +89,7 @@ class _Finder:
             mine = _weights(chunks)
             for old in near:
                 if (score := _shared(weights[old], mine) / max(sizes[old], size)) >= ALIKE:
-                    yield -score, name_of(old) != name_of(new), new, old
+                    yield -score, new, old
 
     def _pair(self, old: bytes, new: bytes) -> None:
         self.renames[old] = new
@@ -100,6 +108,13 @@ class _Finder:
 
     def _weigh(self, id: Id) -> Weights:
         return _weights(self._chunks(id))
+
+
+def _by_content(files: dict[bytes, Entry]) -> dict[Entry, list[bytes]]:
+    paths = defaultdict(list)
+    for path, entry in files.items():
+        paths[Entry(FILE, entry.id) if entry.is_regular else entry].append(path)
+    return paths
 
 
 def _by_unique_name(paths: Collection[bytes]) -> dict[bytes, bytes]:

@@ -7,11 +7,12 @@ from pygit2.enums import ObjectType
 
 from gatekeeper.gate.commits import Conflict
 from gatekeeper.picks import trees
-from gatekeeper.picks.contents import OURS, THEIRS, merge_text
+from gatekeeper.picks.contents import merge_text
 from gatekeeper.picks.errors import HistoryError
 from gatekeeper.picks.history import History
 from gatekeeper.picks.merge import Clash, Merged, merge_trees
 from gatekeeper.picks.objects import EMPTY_TREE, Id, Objects
+from gatekeeper.picks.scratch import OURS, THEIRS
 from gatekeeper.picks.text import capped, to_text
 
 LONGEST_HUNK = 4000

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from pygit2.enums import ObjectType
 
@@ -10,8 +11,9 @@ from gatekeeper.gate.commits import Outcome, Prerequisites, Round, Trial
 from gatekeeper.picks import trees
 from gatekeeper.picks.errors import HistoryError
 from gatekeeper.picks.history import History
-from gatekeeper.picks.objects import Id, Objects, Revision
+from gatekeeper.picks.objects import Revision
 from gatekeeper.picks.prerequisites import find_prerequisites
+from gatekeeper.picks.referee import confirmed
 from gatekeeper.picks.replay import describe, merge_base_of, replay
 
 COMMITTER = "Gatekeeper", "gatekeeper@localhost"
@@ -20,20 +22,21 @@ TRAILER = re.compile(rb"[\w-]+: |\(cherry picked from commit ")
 
 
 def try_in_turn(
-    history: History, onto: str, shas: Iterable[str], prerequisites: bool, *, hunks: bool = True
+    history: History, onto: str, shas: Iterable[str], prerequisites: bool, *, quick: bool = False
 ) -> Iterator[Trial]:
-    """Each commit on top of those that applied before it."""
-    tree = history.tree(onto)
+    """Each on top of those that applied. `quick` leaves out hunks, and git's confirmation."""
+    objects, tree = history.objects, history.tree(onto)
     for sha in shas:
         if not history.parents(sha):
             raise HistoryError(
                 f"{sha[:10]} is a root commit, so it has no parent to be compared with. "
                 "Pick a later commit."
             )
-        merged, commit = replay(history, tree, sha), history.commit(sha)
+        attempt = partial(replay, history, tree, sha)
+        merged, commit = attempt() if quick else confirmed(objects, attempt), history.commit(sha)
         if merged.clashes:
             needs = find_prerequisites(history, onto, tree, [sha]) if prerequisites else None
-            conflicts = describe(history.objects, merged.clashes, hunks)
+            conflicts = describe(objects, merged.clashes, hunks=not quick)
             yield Trial(commit, Outcome.CONFLICT, conflicts, needs or Prerequisites())
         else:
             outcome = Outcome.EMPTY if merged.tree == tree else Outcome.CLEAN
@@ -67,9 +70,9 @@ def build_round(
     trials = try_picks(history, head, commits)
     applied = [(t.commit.sha, t.tree) for t in trials if t.tree and t.outcome is Outcome.CLEAN]
     for sha, tree in applied:
-        _save_tree(objects, bytes.fromhex(tree))
         raw = _picked(objects.revision(sha), tree, objects.revision(head), committer)
-        objects.save(id := objects.make(ObjectType.COMMIT, raw))
+        id = objects.make(ObjectType.COMMIT, raw)
+        objects.save([*trees.made_within(objects, bytes.fromhex(tree)), id])
         head = id.hex()
     return Round(head if applied else None, tuple(trials))
 
@@ -98,13 +101,3 @@ def _picked(source: Revision, tree: str, parent: Revision, committer: tuple[str,
             f"(cherry picked from commit {source.sha})\n".encode(),
         ]
     )
-
-
-def _save_tree(objects: Objects, tree: Id) -> None:
-    if objects.was_made(tree):
-        for entry in trees.entries(objects, tree).values():
-            if entry.mode == trees.FOLDER:
-                _save_tree(objects, entry.id)
-            elif objects.was_made(entry.id):
-                objects.save(entry.id)
-        objects.save(tree)

@@ -8,7 +8,7 @@ import bisect
 import re
 import stat
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from pygit2.enums import ObjectType
@@ -122,6 +122,17 @@ def edit(objects: Objects, tree: Id, edits: Edits) -> tuple[Id, list[bytes]]:
         else:
             raw = _put(raw, name, file or (Entry(FOLDER, folder) if folder != EMPTY_TREE else None))
     return objects.make(ObjectType.TREE, raw), left_out
+
+
+def made_within(objects: Objects, tree: Id) -> Iterator[Id]:
+    """The tree and what it holds, as far as they are in memory only."""
+    if objects.was_made(tree):
+        for entry in entries(objects, tree).values():
+            if entry.mode == FOLDER:
+                yield from made_within(objects, entry.id)
+            elif objects.was_made(entry.id):
+                yield entry.id
+        yield tree
 
 
 def _put(raw: bytes, name: bytes, entry: Entry | None) -> bytes:

@@ -49,7 +49,7 @@ def command(
     )
     for base, shas in tasks:
         with progress(f"Replaying onto {base[:10]}"):
-            trials = list(try_in_turn(history, base, shas, prerequisites, hunks=not as_json))
+            trials = list(try_in_turn(history, base, shas, prerequisites, quick=stdin and as_json))
         for trial in trials:
             conflicts |= trial.outcome is Outcome.CONFLICT
             if as_json:
