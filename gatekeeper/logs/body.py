@@ -1,28 +1,27 @@
 """Reads the lines that belong to a failure's first line, as its rule's `Body` describes them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import islice
 
+from gatekeeper.logs.hits import Hits
 from gatekeeper.logs.message import as_text, is_frame
-from gatekeeper.logs.rules.rule import Body, Role, Rule, Shape, Signal
+from gatekeeper.logs.rules.rule import Body, Role, Shape, Signal
 from gatekeeper.logs.window import Window
 
-Hits = dict[int, tuple[bytes, Rule]]
 Line = tuple[int, str]
 
 UNSTACKED_LINES = 40
 _BOUNDARIES = (Signal.STARTED, Signal.FINISHED, Signal.STOPPED, Signal.CASE_BEGAN)
-_CAUSE = re.compile(r"\s*(?:Caused by|Suppressed): ")
-_FAILED = re.compile(r"(?i)error|fail|expect|assert|exception|\*\* \(|timeout|match")
-_GO_TURN = re.compile(r"=== (?:RUN|CONT|NAME|PAUSE) +(\S+)")
+_CAUSES = ("Caused by: ", "Suppressed: ")
+MOCHA_INDENT = 7
 
 
 @cache
-def compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern, re.ASCII)
+def matcher(pattern: str) -> Callable[[str], re.Match[str] | None]:
+    return re.compile(pattern, re.ASCII).match
 
 
 @dataclass(slots=True)
@@ -37,76 +36,99 @@ class Detail:
 
 
 class Surroundings:
-    """The output of one step within one window."""
+    """The output of one step within one window, and the window's margins if it reaches them."""
 
     def __init__(self, window: Window, start: int, end: int, hits: Hits) -> None:
         self._window, self._hits = window, hits
         self._start = 0 if start == window.start else start
         self._end = len(window.data) if end == window.end else end
+        self._file: tuple[int, str | None] = (self._start, None)
+        self.lines_read = 0
+
+    def following(self, at: int, size: int) -> bytes:
+        """The raw text from `at`, in whole lines."""
+        data = self._window.data
+        return data[at : data.rfind(b"\n", at, min(at + size, self._end)) + 1]
 
     def detail(self, at: int, first: str, body: Body, test: str | None) -> Detail | None:
         """None where the lines around show that this is no failure."""
         if body.shape is Shape.UNDER_FILE:
-            return self._under_file(at, body)
+            return Detail(path=self._file_above(at))
         lines = list(self._lines(at, first, body))
+        self.lines_read += len(lines)
         if body.before:
             lines.reverse()
         if body.shape is Shape.GO and not lines:
             lines = self._go_output(at, test)
-        if body.shape is Shape.NUMBERED:
-            return _numbered(lines, body, test or "")
-        if body.shape is Shape.NAMED_BELOW and lines and (name := _name_below(lines[0][1])):
-            detail = _detail(lines[1:], body)
-            detail.test, detail.lines = name, [text for _, text in lines]
-            detail.claimed.append(lines[0][0])
-            return detail
-        return _detail(lines, body)
+        name, named_by = _name(lines, body.shape, test)
+        detail = _detail(lines[named_by:], body)
+        if not name and body.shape in (Shape.NUMBERED, Shape.NAMED_BELOW):
+            return None
+        if body.requires and not any(map(matcher(body.requires), detail.lines[:4])):
+            return None
+        if body.unless and any(map(matcher(body.unless), detail.lines[:3])):
+            return None
+        detail.test = name
+        if named_by:
+            detail.claimed += [start for start, _ in lines[:named_by]]
+            detail.lines = [text for _, text in lines]
+        return detail
 
     def _lines(self, at: int, first: str, body: Body) -> Iterator[Line]:
+        size = min(60 * body.most + 100, 1000)
         if body.before:
-            lines = islice(self._window.before(at, self._start, 256), body.most)
+            lines = islice(self._window.before(at, self._start, size), body.most)
         else:
-            lines = islice(self._window.after(at, self._end, 256), 1, body.most + 1)
-        until = compiled(body.until).match if body.until else None
-        within = compiled(body.within).match if body.within else None
-        depth, stacked = _indent(first), False
+            lines = islice(self._window.after(at, self._end, size), 1, body.most + 1)
+        until = matcher(body.until) if body.until else None
+        within = matcher(body.within) if body.within else None
+        depth = _indent(first) if body.indented else -1
+        hits = () if body.closed else self._hits
+        stacked = False
         for count, (start, line) in enumerate(lines):
             text = as_text(line)
             if (until and until(text)) or (within and not within(text)):
                 return
-            if (body.indented and _indent(text) <= depth) or self._is_boundary(start, body):
+            if (depth >= 0 and _indent(text) <= depth) or (
+                start in hits and self._ends(start, body)
+            ):
                 return
             if body.ends_with_stack:
-                frame = is_frame(text)
-                if not frame and (stacked or count > UNSTACKED_LINES) and not _CAUSE.match(text):
+                if is_frame(text):
+                    stacked = count > 0
+                elif text.lstrip().startswith(_CAUSES):
+                    stacked = False
+                elif stacked or (count > UNSTACKED_LINES and not body.indented):
                     return
-                stacked |= frame and count > 0
             yield start, text
 
-    def _is_boundary(self, at: int, body: Body) -> bool:
-        if at not in self._hits or body.shape is Shape.POINTER:
-            return False
+    def _ends(self, at: int, body: Body) -> bool:
         rule = self._hits[at][1]
         if rule.role is Role.FAILURE:
             numbered = rule.body and rule.body.shape is Shape.NUMBERED
             return body.yields or ("<test>" in rule.pattern and not numbered)
         return rule.role in (Role.MENTION, Role.CONSEQUENCE) or rule.signal in _BOUNDARIES
 
-    def _under_file(self, at: int, body: Body) -> Detail:
-        for _, line in islice(self._window.before(at, self._start, 256), body.most):
+    def _file_above(self, at: int) -> str | None:
+        """Looks back only as far as the last time, as a file may have thousands of errors."""
+        since, path = self._file
+        for _, line in self._window.before(at, since, 200):
             if not line[:1].isspace() and not line.startswith((b"-", b"FOUND")):
-                return Detail(path=as_text(line).removeprefix("FILE: "))
-        return Detail()
+                path = as_text(line).removeprefix("FILE: ")
+                break
+        self._file = (at, path)
+        return path
 
     def _go_output(self, at: int, test: str | None) -> list[Line]:
         found: list[Line] = []
         turn: list[Line] = []
-        for start, line in islice(self._window.before(at, self._start), 1000):
+        for start, line in islice(self._window.before(at, self._start), 5000):
+            self.lines_read += 1
             text = as_text(line)
-            if header := _GO_TURN.match(text):
-                found += turn if header[1] == test else []
+            if header := matcher(r"=== (RUN|CONT|NAME|PAUSE) +(\S+)")(text):
+                found += turn if header[2] == test else []
                 turn = []
-                if header[1] == test and text.startswith("=== RUN"):
+                if header.groups() == ("RUN", test):
                     break
             elif text[:1].isspace() and not text.lstrip().startswith("--- "):
                 turn.append((start, text))
@@ -117,11 +139,14 @@ class Surroundings:
 
 def _detail(lines: list[Line], body: Body) -> Detail:
     if body.begins:
-        begins = compiled(body.begins).match
+        begins = matcher(body.begins)
         lines = lines[next((n for n, (_, text) in enumerate(lines) if begins(text)), 0) :]
-    detail = Detail(lines=[text for _, text in lines])
-    pick = compiled(body.pick).match if body.pick else None
-    skip = compiled(body.skip).match if body.skip else None
+    texts = [text for _, text in lines]
+    if not (body.pick or body.skip):
+        return Detail(texts, texts, [start for start, _ in lines])
+    detail = Detail(lines=texts)
+    pick = matcher(body.pick) if body.pick else None
+    skip = matcher(body.skip) if body.skip else None
     for start, text in lines:
         picked = pick(text) if pick else not (skip and skip(text))
         if picked:
@@ -131,31 +156,20 @@ def _detail(lines: list[Line], body: Body) -> Detail:
     return detail
 
 
-def _numbered(lines: list[Line], body: Body, name: str) -> Detail | None:
-    """Mocha indents each further part of a name by two more, and ends the last with a colon."""
-    parts = 0
-    while parts < len(lines) and _indent(lines[parts][1]) == 7 + 2 * parts:
-        parts += 1
-        if lines[parts - 1][1].endswith(":"):
-            name = " ".join([name, *(text.strip() for _, text in lines[:parts])])
-            break
-    else:
-        parts = 0
-    detail = _detail(lines[parts:], body)
-    if not any(
-        _FAILED.search(text) for text in detail.message[:4] if "✓" not in text and "✔" not in text
-    ):
-        return None
-    if any(text.lstrip().startswith(("✓", "✔", "# ")) for text in detail.message[:2]):
-        return None
-    detail.test = name.removesuffix(":")
-    detail.claimed += [start for start, _ in lines[:parts]]
-    return detail
-
-
-def _name_below(line: str) -> str | None:
-    found = re.match(r"(\S.*#test_.*?|test_\w+\(\S+\))(?: \[.*\])?:$", line)
-    return found[1] if found else None
+def _name(lines: list[Line], shape: Shape, test: str | None) -> tuple[str | None, int]:
+    """The test's whole name, and how many lines of the body it takes."""
+    if shape is Shape.NAMED_BELOW and lines:
+        found = matcher(r"(\S.*#test_.*?|test_\w+\(\S+\))(?: \[.*\])?:$")(lines[0][1])
+        return (found[1], 1) if found else (None, 0)
+    if shape is Shape.NUMBERED and test is not None:
+        for count, (_, text) in enumerate(lines[:10], 1):
+            if _indent(text) < MOCHA_INDENT or test.endswith(":") or "Failure/Error" in text:
+                break
+            if text.endswith(":"):
+                parts = [test, *(part.strip() for _, part in lines[:count])]
+                return " ".join(parts).strip().removesuffix(":"), count
+        return test.removesuffix(":"), 0
+    return test, 0
 
 
 def _indent(line: str) -> int:

@@ -2,10 +2,12 @@
 
 import hashlib
 import re
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 
 from gatekeeper.gate.findings import Finding, Kind
-from gatekeeper.logs.redact import redact
+from gatekeeper.logs.redact import holds_secret, redact
 from gatekeeper.logs.search import PatternSet
 
 VERSION = 1
@@ -24,8 +26,14 @@ _WORKSPACE = (
 )
 WORKSPACE = re.compile(_WORKSPACE)
 
+
+def _hex_id(match: re.Match[str]) -> str:
+    """A hash has both digits and letters; a word or a plain number stays."""
+    return match[0] if match[2].isdigit() or match[2].isalpha() else f"{match[1]}ID"
+
+
 # In order. Other numbers stay: "expected 2, got 3" and "expected 2, got 4" are different errors.
-_VOLATILE = (
+_VOLATILE: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (r"\\+", "/"),
     (
         r"(?:/private)?(?:/tmp|/var/tmp|/var/folders|/dev/shm|/_temp|/Temp)/[^\s/'\":]+"
@@ -56,13 +64,15 @@ _VOLATILE = (
         r"\1",
     ),
     (r"==\d+==|\bgw\d+\b|\(node:\d+\)|#PID<[\d.]+>|<\d+\.\d+\.\d+>", "PROCESS"),
+    (r"\d+ (Segmentation|Killed|Abort|Bus error|Illegal|Floating|Terminated)", r"\1"),
+    (r"(?m:^\s*> *\d+ \|)|(\.\w+):\[\d+,\d+\]", r"\1"),
     (r"(thread '[^']*') \(\d+\)", r"\1"),
     (rf"\b(?:\d+[hm] ?)*\d+(?:[.,]\d+)? ?{_TIME_UNIT}\b", "DURATION"),
     (r"\b\d+(?:\.\d+)? ?(?:[kKMGT]i?B|[kM]b)\b", "SIZE"),
+    (r"(^|[^0-9a-zA-Z.])([0-9a-f]{7,})\b", _hex_id),
     (r"(^|[^\d.])\d{10,}", r"\1ID"),
 )
 _PRESENT = PatternSet([f"(?s:.*)(?:{pattern})" for pattern, _ in _VOLATILE])
-_HEX_ID = re.compile(r"(?<![0-9a-zA-Z.])(?=\d*[a-f])(?=[a-f]*\d)[0-9a-f]{7,}(?![0-9a-zA-Z])")
 _NUMBER = re.compile(r"\d+")
 
 
@@ -79,19 +89,21 @@ def make_finding(
     path_line: int | None = None,
 ) -> Finding:
     """The one way in which findings are made, so that none holds a secret."""
-    source, test = redact(source), test and redact(test)
-    shown = redact(excerpt or text).split("\n", EXCERPT_LINES)[:EXCERPT_LINES]
+    shown = (source, text, excerpt or text, test or "", path or "")
+    if holds_secret("\n".join(dict.fromkeys(shown))):
+        source, text, excerpt, test, path = map(redact, shown)
+    excerpt = "\n".join((excerpt or text).split("\n", EXCERPT_LINES)[:EXCERPT_LINES])
     return Finding(
         line=line,
         kind=kind,
-        text=_shorten(redact(text).strip(), TEXT_LENGTH),
+        text=_shorten(text.strip(), TEXT_LENGTH),
         fingerprint=fingerprint(test, source),
         source=source,
         version=VERSION,
-        test=test,
+        test=test or None,
         consequence=consequence,
-        excerpt=_shorten("\n".join(shown), EXCERPT_LENGTH),
-        path=path and _relative(redact(path)),
+        excerpt=_shorten(excerpt, EXCERPT_LENGTH),
+        path=_relative(path) if path else None,
         path_line=path_line,
     )
 
@@ -104,7 +116,9 @@ def refingerprint(finding: Finding) -> Finding:
 
 
 def fingerprint(test: str | None, source: str) -> str:
-    return digest(f"{_lasting_name(test or '')}\0{_lasting(source)}".encode(errors="replace"))
+    return digest(
+        f"{_lasting_name(test) if test else ''}\0{_lasting(source)}".encode(errors="replace")
+    )
 
 
 def digest(data: bytes) -> str:
@@ -118,9 +132,14 @@ def without_numbers(text: str) -> str:
 
 def _lasting(text: str) -> str:
     for index in _PRESENT.matching(text):
-        pattern, stand_in = _VOLATILE[index]
-        text = re.sub(pattern, stand_in, text, flags=re.ASCII)
-    return " ".join(_HEX_ID.sub("ID", text).split())
+        text = _replacer(index)(text)
+    return " ".join(text.split())
+
+
+@cache
+def _replacer(index: int) -> Callable[[str], str]:
+    pattern, stand_in = _VOLATILE[index]
+    return partial(re.compile(pattern, re.ASCII).sub, stand_in)
 
 
 def _lasting_name(test: str) -> str:

@@ -47,7 +47,7 @@ def read_reports_zip(stream: IO[bytes]) -> Reading:
             readings.append(read_if_junit(chunks))
             count += len(readings[-1].findings)
             if count >= limits.FINDINGS:
-                raise limits.LimitReached(f"it holds {limits.FINDINGS} failures or more")
+                raise limits.LimitReached(limits.TOO_MANY)
     except (limits.LimitReached, GatekeeperError) as error:
         readings.append(Reading(partial=str(error), from_report=True))
     return combine(*readings)

@@ -17,10 +17,10 @@ _FRAME_PATTERN = (
 _FRAME = re.compile(_FRAME_PATTERN)
 # Stack frames and quoted source change with edits that leave the failure as it was.
 _SCENERY = re.compile(
-    _FRAME_PATTERN
-    + r"|\s*(?:File \".*\", line \d+,|Traceback \(most|(?:> *)?\d* *\|(?: |$)|[\^~ ]+$"
+    _FRAME_PATTERN + r"|\s*(?:File \".*\", line \d+,|Traceback \(most|\d* *\|(?: |$)|[\^~ ]+$"
     r"|[-=_*]{5,}$|(?:_ ){5}|⎯|Error Message:$)"
 )
+_TELLING = re.compile(r"(?:E {3})?\s*(?:[\w.$]*(?:Error|Exception|Failed)\b|assert |[Ee]xpect)")
 _PLACE = re.compile(
     r"(?:^|[\s(\"'\[])((?:[A-Za-z]:)?[\w@./\\+-]{1,300}\.[A-Za-z]\w{0,6})"
     r"(?::(?:line )?|\", line |\()(\d{1,9})\b"
@@ -43,16 +43,27 @@ def is_frame(line: str) -> bool:
 
 def gist(lines: Iterable[str]) -> list[str]:
     """The lines that say what went wrong. Those past the first few count through a digest."""
-    kept, quoting = [], False
+    kept: list[str] = []
+    quoted = None
     for line in lines:
-        # Python quotes the source under each frame.
-        if not (_SCENERY.match(line) or (quoting and line.startswith("    "))):
-            kept.append(line)
-        quoting = line.startswith('  File "') or (quoting and line.startswith("    "))
+        # Python quotes the source under each frame. The last quote is the statement that failed.
+        if line.startswith('  File "'):
+            quoted = ""
+        elif quoted is not None and line.startswith("    "):
+            quoted = quoted or line
+        elif not _SCENERY.match(line):
+            kept += [quoted, line] if quoted else [line]
+            quoted = None
     if len(kept) <= MESSAGE_LINES:
         return kept
     rest = without_numbers("\n".join(kept[MESSAGE_LINES:]))
     return [*kept[:MESSAGE_LINES], f"… {digest_word(rest.encode(errors='replace'))}"]
+
+
+def headline(message: list[str]) -> str:
+    """The line of a message that best sums it up."""
+    telling = (line for line in message if _TELLING.match(line))
+    return next(telling, message[0]).removeprefix("E   ").strip()
 
 
 def place(lines: Iterable[str]) -> tuple[str | None, int | None]:

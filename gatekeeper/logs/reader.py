@@ -6,9 +6,10 @@ from dataclasses import replace
 from gatekeeper.gate.findings import Kind, LogRule, Reading
 from gatekeeper.logs import limits
 from gatekeeper.logs.combine import combine
-from gatekeeper.logs.conclude import OWN_FAULTS, conclude
+from gatekeeper.logs.conclude import conclude
 from gatekeeper.logs.framing import Framing, Outcome, Span, Step
 from gatekeeper.logs.policy_rules import PolicyRules
+from gatekeeper.logs.ranking import OWN_FAULTS
 from gatekeeper.logs.redact import redact
 from gatekeeper.logs.scan import Scan
 from gatekeeper.logs.window import Window, windows
@@ -38,7 +39,7 @@ class _Log:
         for step in list(self._waiting):
             self._scan(step)
         if sum(len(scan.notes) for scan in self._scans.values()) > 2 * limits.NOTES:
-            raise limits.LimitReached(f"it holds {limits.FINDINGS} failures or more")
+            raise limits.LimitReached(limits.TOO_MANY)
         self._waiting = {span.step: (window, span) for span in self._framing.spans(window)}
 
     def readings(self) -> list[Reading]:

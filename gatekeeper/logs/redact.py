@@ -43,5 +43,9 @@ def redact(text: str) -> str:
     return text
 
 
+def holds_secret(text: str) -> bool:
+    return bool(_PRESENT.matching(text))
+
+
 def _mask(match: re.Match[str]) -> str:
     return f"{match[1]}{MASK}{match.groupdict().get('tail', '')}"

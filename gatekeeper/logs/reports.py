@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from gatekeeper.gate.findings import Finding, Kind, Progress, Reading
 from gatekeeper.logs import limits
 from gatekeeper.logs.fingerprint import make_finding
-from gatekeeper.logs.message import as_text, gist, place
+from gatekeeper.logs.message import as_text, gist, headline, place
 from gatekeeper.logs.window import clean
 
 ERROR_LENGTH = 64 * 1024
-_PYTEST_ERROR = re.compile(r"E {3}")
+_PYTEST_ERROR = re.compile(r"[E>] {3}")
 
 
 def read_test_failures(failures: Iterable[tuple[str, str]]) -> Reading:
@@ -42,7 +42,7 @@ class Report:
             make_finding(
                 line or self.failures,
                 Kind.TEST,
-                f"{name}: {message[0].strip()}" if message else name,
+                f"{name}: {headline(message)}" if message else name,
                 "\n".join(message) or name,
                 test=name,
                 excerpt="\n".join(marked or lines[:40]),
@@ -54,7 +54,7 @@ class Report:
     def note(self, finding: Finding) -> None:
         self._findings.setdefault(finding.fingerprint, finding)
         if len(self._findings) >= limits.FINDINGS or self.failures >= limits.FAILURE_LINES:
-            raise limits.LimitReached(f"it holds {limits.FINDINGS} failures or more")
+            raise limits.LimitReached(limits.TOO_MANY)
 
     def reading(self, partial: str | None = None) -> Reading:
         findings = tuple(self._findings.values())

@@ -1,65 +1,51 @@
-"""Goes through one step's output. Only lines that hold a keyword are ever looked at."""
+"""Goes through one step's output, and notes its failures and what its runners say."""
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
+from typing import NamedTuple
 
 from gatekeeper.gate.findings import Kind
 from gatekeeper.logs import limits
-from gatekeeper.logs.body import Detail, Hits, Surroundings, compiled
-from gatekeeper.logs.message import as_text, gist, place
+from gatekeeper.logs.body import Detail, Surroundings, matcher
+from gatekeeper.logs.hits import Hits, find_hits
+from gatekeeper.logs.message import as_text
+from gatekeeper.logs.note import Groups, Note, make_note, number
 from gatekeeper.logs.policy_rules import PolicyRules
-from gatekeeper.logs.rules import KEYWORDS, PATTERNS, RULES
-from gatekeeper.logs.rules.rule import Body, Role, Rule, Shape, Signal, vague
-from gatekeeper.logs.search import Keywords
+from gatekeeper.logs.rules.general import CONTINUED
+from gatekeeper.logs.rules.rule import Role, Rule, Signal
 from gatekeeper.logs.tally import Tally
-from gatekeeper.logs.window import Window, clean
+from gatekeeper.logs.window import Window
 
 TAIL_BYTES = 8192
-CONTEXT_BYTES = 600
-RETRY_LINES = 8
-_FLAGGED = vague(4, "", "##[error]any line that the service itself marks")
-_CONTINUED = Body(most=8, yields=True, within=r"\s|[-*] ")
-_LOG_RECORD = r".{0,40}(?:\d\d:\d\d:\d\d|\[\d+\.\d{3})"
+CONTEXT_BYTES = 500
+RETRY_BYTES = 1500
+_DIGITS = str.maketrans("", "", "0123456789")
+_NO_GROUPS: Groups = {}
 
 
-@cache
-def _keywords() -> Keywords:
-    return Keywords(KEYWORDS)
-
-
-@dataclass(slots=True)
-class Note:
-    """A finding in the making."""
-
+class _Hit(NamedTuple):
+    at: int
     rule: Rule
-    line: int
     text: str
-    message: list[str]
-    # The lines of its body, or else the raw output that follows it.
-    context: list[str] | bytes
-    test: str | None = None
-    path: str | None = None
-    path_line: int | None = None
-    last_line: int = 0
-    is_log_record: bool = False
-    dropped: bool = False
+    groups: Groups
+    detail: Detail | None
 
 
 class Scan:
     def __init__(self, script: str, policy: PolicyRules) -> None:
-        self.notes: list[Note] = []
+        self.notes: dict[object, Note] = {}
         self.tally = Tally(script)
+        # The tests that passed on another try, and where.
         self.flaked: dict[str, int] = {}
+        # How many failed tests each rule has seen, repeats included.
         self.reports: Counter[Rule] = Counter()
-        self.warnings_are_errors = False
         self.partial: str | None = None
-        self.running: tuple[int, str | None] | None = None  # a test's first line, and its name
         self.tail = b""
         self.last_line = 0
         self._policy = policy
-        self._seen: dict[object, Note] = {}
+        self._suite: str | None = None
+        self._case: tuple[int, str | None] | None = None  # where the running test began, its name
+        self._pending: list[_Hit] = []
         self._lines = 0
 
     def feed(self, window: Window, start: int, end: int) -> None:
@@ -73,161 +59,115 @@ class Scan:
         self.last_line = window.line_number(end)
 
     def _read(self, window: Window, start: int, end: int) -> None:
-        hits = self._hits(window, start, end)
+        hits = self._with_policy(find_hits(window, start, end), window, start, end)
         around = Surroundings(window, start, end, hits)
-        details: dict[int, tuple[dict[str, str | None], Detail]] = {}
+        self._pending = []
         claimed: set[int] = set()
-        # Bodies first, as some lie before their first line.
-        for at, (line, rule) in hits.items():
-            if rule.role is not Role.VAGUE and at not in claimed:
-                self._spend()
-                if found := self._examine(around, at, line, rule):
-                    details[at] = found
-                    claimed.update(found[1].claimed)
-        for at, (line, rule) in hits.items():
-            if at in claimed:
-                continue
-            if at in details:
-                self._take(window, at, line, rule, *details[at])
-            elif rule.role is Role.VAGUE:
-                self._take_vague(window, around, at, line, rule, claimed)
+        try:
+            for at, (line, rule) in hits.items():
+                if at not in claimed or (rule.signal and rule.role is not Role.FAILURE):
+                    self._examine(window, around, at, as_text(line), rule, claimed)
+        finally:
+            # Only now, as some bodies lie before their first line and some errors prove harmless.
+            for hit in self._pending:
+                if hit.at not in claimed:
+                    self._note(window, around, hit, hits)
+            self._lines += len(self._pending)
+            self._pending = []
 
-    def _hits(self, window: Window, start: int, end: int) -> Hits:
-        starts, raws = window.lines_at(_keywords().ends(window.data[start:end]), start)
-        hits: Hits = {}
-        match = PATTERNS.match
-        for at, raw, line in zip(starts, raws, clean(raws), strict=True):
-            found = match(line)
-            rule = RULES[min(found)] if found else None
-            if (rule is None or rule.role is Role.VAGUE) and b"##[" in raw:
-                rule = _FLAGGED if line and b"##[error]" in raw else None
-            if rule and (rule.role is not Role.NOTICE or rule.signal):
-                hits[at] = (line, rule)
+    def _with_policy(self, hits: Hits, window: Window, start: int, end: int) -> Hits:
+        """A project's rule adds findings. It can't hide a failed test, or a runner's summary."""
         own = self._policy.find(window, start, end)
-        # A project's rule adds findings. It can't hide a failed test, or a runner's summary.
         for at, hit in own.items():
             if at not in hits or not (hits[at][1].signal or hits[at][1].kind is Kind.TEST):
                 hits[at] = hit
         return dict(sorted(hits.items())) if own else hits
 
     def _examine(
-        self, around: Surroundings, at: int, line: bytes, rule: Rule
-    ) -> tuple[dict[str, str | None], Detail] | None:
-        text = as_text(line)
-        found = compiled(rule.pattern).match(text) if "(?P<" in rule.pattern else None
-        groups = found.groupdict() if found else {}
-        detail = around.detail(at, text, rule.body, groups.get("test")) if rule.body else Detail()
-        return detail and (groups, detail)
-
-    def _take(
-        self,
-        window: Window,
-        at: int,
-        line: bytes,
-        rule: Rule,
-        groups: dict[str, str | None],
-        detail: Detail,
-    ) -> None:
-        number = window.line_number(at)
-        test = detail.test or ".".join(filter(None, (groups.get("owner"), groups.get("test"))))
-        if rule.signal:
-            self._hear(rule.signal, number, test, groups.get("target"))
-        if failed := sum(int((groups.get(key) or "0")[:9]) for key in ("failed", "errors")):
-            self.tally.count(failed, number)
-        if rule.role is Role.NOTICE:
-            return
-        text = as_text(line).strip()
-        message = gist(detail.message)
-        if rule.body and rule.body.shape is Shape.POINTER:
-            return self._point(number, text, message, groups, rule)
-        if test:
-            self.reports[rule] += 1
-            self.running = None
-            message = [*filter(None, [groups.get("message")]), *message]
-        else:
-            message = [*filter(None, [detail.path]), text, *message]
-        note = Note(rule, number, text, message, detail.lines or _context(window, at), test or None)
-        note.path, note.path_line = (
-            detail.path or groups.get("path"),
-            int((groups.get("line") or "0")[:9]) or None,
-        )
-        if not note.path_line and detail.lines and (found := place(detail.lines))[0]:
-            note.path, note.path_line = found
-        self._add((rule.role, test, *message), note)
-
-    def _point(
-        self, number: int, text: str, message: list[str], groups: dict[str, str | None], rule: Rule
-    ) -> None:
-        if message and not message[0].startswith(("warning", "note", "help", " ")):
-            note = Note(rule, number - 1, message[0], [*message, text], [text])
-            note.path, note.path_line = groups["path"], int((groups["line"] or "0")[:9])
-            self._add((text, *message), note)
-
-    def _take_vague(
         self,
         window: Window,
         around: Surroundings,
         at: int,
-        line: bytes,
+        text: str,
         rule: Rule,
         claimed: set[int],
     ) -> None:
-        self._spend()
-        number = window.line_number(at)
-        is_record = compiled(_LOG_RECORD).match(text := as_text(line)) is not None
-        message = [text.strip()]
-        if text.endswith(":") and (detail := around.detail(at, text, _CONTINUED, None)):
-            message += gist(detail.message)
-            claimed.update(detail.claimed)
-        key = line.translate(None, b"0123456789") if is_record else line
-        note = Note(
-            rule, number, message[0], message, _context(window, at), is_log_record=is_record
-        )
-        self._add((key, *message[1:]), note)
+        found = matcher(rule.pattern)(text) if "(?P<" in rule.pattern else None
+        groups = found.groupdict() if found else _NO_GROUPS
+        detail = None
+        if body := rule.body or (
+            CONTINUED if rule.role is Role.VAGUE and text[-1] == ":" else None
+        ):
+            detail = around.detail(at, text, body, groups.get("test"))
+            if detail:
+                claimed.update(detail.claimed)
+                if body.in_suite and self._suite:
+                    detail.test = f"{self._suite}{body.in_suite}{detail.test}"
+            elif rule.role is not Role.VAGUE:
+                return
+        if rule.signal:
+            self._hear(rule.signal, window, at, groups)
+        if failed := groups and number(groups.get("failed")) + number(groups.get("errors")):
+            self.tally.count(failed, window.line_number(at))
+        if rule.role is not Role.NOTICE:
+            if rule.signal is Signal.STOPPED and self._case and self._case[1] and not detail:
+                detail = Detail([text], test=self._case[1])
+            self._pending.append(_Hit(at, rule, text, groups, detail))
+        if (
+            self._lines + len(self._pending) > limits.FAILURE_LINES
+            or around.lines_read > limits.BODY_LINES
+        ):
+            raise limits.LimitReached(f"over {limits.FAILURE_LINES:,} of its lines are failures")
 
-    def _add(self, key: object, note: Note) -> None:
-        known = self._seen.get(key)
-        if known and not known.dropped:
-            known.last_line = note.line
-            return
-        note.last_line = note.line
-        self._seen[key] = note
-        self.notes.append(note)
-        if len(self.notes) >= limits.NOTES:
-            raise limits.LimitReached(f"it holds {limits.FINDINGS} failures or more")
-
-    def _hear(self, signal: Signal, line: int, test: str, target: str | None) -> None:
-        self.tally.hear(signal, target)
+    def _hear(self, signal: Signal, window: Window, at: int, groups: Groups) -> None:
         if signal is Signal.CASE_BEGAN:
-            self.running = (line, test or None)
-        elif signal is Signal.CASE_PASSED and self.running:
-            self._forget(
-                self.running[0], lambda rule: rule.role is Role.VAGUE or rule.kind is Kind.INFRA
-            )
-            self.running = None
+            self._case = (window.origin + at, groups.get("test"))
+        elif signal is Signal.CASE_PASSED:
+            if self._case:
+                self._forget(self._case[0] - window.origin, _is_noise)
+            self._case = None
         elif signal is Signal.RETRYING:
-            self._forget(line - RETRY_LINES, lambda rule: rule.kind is Kind.INFRA)
+            self._forget(at - RETRY_BYTES, lambda rule: rule.kind is Kind.INFRA)
+        elif signal is Signal.RESTARTED:
+            self._forget(0, lambda rule: rule.kind is not Kind.TEST)
+        elif signal is Signal.SUITE_NAMED:
+            self._suite = groups.get("suite")
         elif signal is Signal.FLAKED:
-            self.flaked[test] = line
-        elif signal is Signal.WARNINGS_ARE_ERRORS:
-            self.warnings_are_errors = True
+            self.flaked[groups.get("test") or ""] = window.line_number(at)
+        else:
+            self.tally.hear(signal, groups.get("target"))
+            if signal is Signal.FINISHED:
+                self._case = None
 
     def _forget(self, since: int, tolerated: Callable[[Rule], bool]) -> None:
-        recent = []
-        while self.notes and self.notes[-1].line >= since:
-            note = self.notes.pop()
-            note.dropped = tolerated(note.rule)
-            if not note.dropped:
-                recent.append(note)
-        self.notes += reversed(recent)
+        first = len(self._pending)
+        while first and self._pending[first - 1].at >= since:
+            first -= 1
+        self._lines += (len(self._pending) - first) // 100  # so that endless retries end too
+        self._pending[first:] = [hit for hit in self._pending[first:] if not tolerated(hit.rule)]
 
-    def _spend(self) -> None:
-        self._lines += 1
-        if self._lines > limits.FAILURE_LINES:
-            raise limits.LimitReached(
-                f"over {limits.FAILURE_LINES} of its lines look like failures"
-            )
+    def _note(self, window: Window, around: Surroundings, hit: _Hit, hits: Hits) -> None:
+        at, rule, text, groups, detail = hit
+        note = make_note(rule, window.line_number(at), text, groups, detail)
+        if note.test:
+            self.reports[rule] += 1
+        elif detail and any(hits[n][1].kind is Kind.INFRA for n in detail.claimed if n in hits):
+            note.kind = Kind.INFRA
+        said = "\n".join(note.message)
+        key = (
+            rule.role,
+            note.test,
+            note.path,
+            said.translate(_DIGITS) if note.is_log_record else said,
+        )
+        if known := self.notes.get(key):
+            known.last_line = note.line
+            return
+        note.context = note.context or around.following(at, CONTEXT_BYTES)
+        self.notes[key] = note
+        if len(self.notes) >= limits.NOTES:
+            raise limits.LimitReached(limits.TOO_MANY)
 
 
-def _context(window: Window, at: int) -> bytes:
-    return window.data[at : at + CONTEXT_BYTES]
+def _is_noise(rule: Rule) -> bool:
+    return rule.role is Role.VAGUE or rule.kind is Kind.INFRA

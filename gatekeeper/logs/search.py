@@ -37,7 +37,7 @@ class PatternSet:
         self._patterns = patterns
 
     @cached_property
-    def match(self) -> Callable[[bytes], list[int] | None]:
+    def match(self) -> Callable[[bytes], list[int]]:
         """Gives the indexes of the patterns that match, in any order."""
         options = re2.Options()
         # Byte by byte, so that `.` also matches what is not UTF-8.
@@ -48,8 +48,9 @@ class PatternSet:
         for pattern in self._patterns:
             together.Add(pattern.encode())
         together.Compile()
-        match: Callable[[bytes], list[int] | None] = together.Match
+        # The wrapper's own method costs as much again as matching a line does.
+        match: Callable[[bytes], list[int]] = together._set.Match
         return match
 
     def matching(self, text: str) -> list[int]:
-        return sorted(self.match(text.encode(errors="replace")) or ())
+        return sorted(self.match(text.encode(errors="replace")))

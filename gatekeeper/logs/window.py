@@ -12,7 +12,9 @@ BOM = b"\xef\xbb\xbf"
 JUNK_SAMPLE = 64 * 1024
 _CONTROLS = bytes([*range(7), *range(16, 27), *range(28, 32)])
 
-_ESCAPES = re.compile(rb"\x1b(?:\[[0-9;:?]*[A-Za-z]|[\]_][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([AB0])?")
+_ESCAPES = re.compile(
+    rb"\x1b(?:\[[0-9;:?]*[A-Za-z]|[\]_][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([AB0]|[=>])?"
+)
 _ISO_TIME = rb"\d{4}-\d\d-\d\dT[\d:.]+Z"
 _PREFIXES = re.compile(
     rb"\n(?:(?:\xef\xbb\xbf)?%b ?|\[%b\] ?|\[?\d\d:\d\d:\d\d\]? |[^\t\n]+\t[^\t\n]+\t\S{0,3}%b ?)?"
@@ -27,6 +29,8 @@ def clean(lines: list[bytes]) -> list[bytes]:
     text = b"\n" + b"\n".join(lines)
     if 0x1B in text:
         text = _ESCAPES.sub(b"", text)
+    if b"^[[" in text:  # as `gh run view --log` writes them
+        text = re.sub(rb"\^\[\[[0-9;?]*[A-Za-z]", b"", text)
     return [line.rstrip() for line in _PREFIXES.sub(b"\n", text).split(b"\n")[1:]] if lines else []
 
 

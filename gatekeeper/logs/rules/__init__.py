@@ -1,5 +1,7 @@
 """All rules, in order: the first that matches a line decides what it is."""
 
+from functools import lru_cache
+
 from gatekeeper.logs.rules import (
     builds,
     crashes,
@@ -9,22 +11,46 @@ from gatekeeper.logs.rules import (
     jvm,
     linters,
     native,
+    other_runners,
     python,
-    scripting,
     services,
 )
 from gatekeeper.logs.rules.rule import Rule
 from gatekeeper.logs.search import PatternSet
 
-_RUNNERS = (python, jvm, javascript, native, scripting)
-_TOOLS = (services, *_RUNNERS, infrastructure, crashes, linters, builds, general)
+_RUNNERS = (python, jvm, javascript, native, other_runners)
+_TOOLS = (services, *_RUNNERS, infrastructure, crashes, linters, builds)
+_KNOWN: tuple[Rule, ...] = tuple(rule for tool in _TOOLS for rule in tool.RULES)
 
-RULES: tuple[Rule, ...] = tuple(rule for tool in _TOOLS for rule in tool.RULES)
+RULES = _KNOWN + general.RULES
 # Only lines that hold one of these are shown to the rules.
-KEYWORDS: tuple[str, ...] = tuple(keyword for tool in _TOOLS for keyword in tool.KEYWORDS)
-PATTERNS = PatternSet([rule.pattern for rule in RULES])
+KEYWORDS: tuple[str, ...] = tuple(word for tool in (*_TOOLS, general) for word in tool.KEYWORDS)
+
+# In one automaton, patterns that may match anywhere multiply the others' states: 15 times slower.
+_FLOATS = [rule.pattern.startswith(".*") or "|.*" in rule.pattern for rule in _KNOWN]
+_ANCHORED_AT = [index for index, floats in enumerate(_FLOATS) if not floats]
+_FLOATING_AT = [index for index, floats in enumerate(_FLOATS) if floats]
+_ANCHORED = PatternSet([_KNOWN[index].pattern for index in _ANCHORED_AT])
+_FLOATING = PatternSet([_KNOWN[index].pattern for index in _FLOATING_AT])
+_GENERAL = PatternSet([rule.pattern for rule in general.RULES])
+_REMEMBERED_LENGTH = 400
 
 
 def classify(line: bytes) -> Rule | None:
-    found = PATTERNS.match(line)
-    return RULES[min(found)] if found else None
+    return _remembered(line) if len(line) < _REMEMBERED_LENGTH else _classify(line)
+
+
+def _classify(line: bytes) -> Rule | None:
+    first = len(_KNOWN)
+    if found := _ANCHORED.match(line):
+        first = _ANCHORED_AT[min(found)]
+    if found := _FLOATING.match(line):
+        first = min(first, _FLOATING_AT[min(found)])
+    if first == len(_KNOWN):
+        if not (found := _GENERAL.match(line)):
+            return None
+        first += min(found)
+    return RULES[first]
+
+
+_remembered = lru_cache(maxsize=4096)(_classify)

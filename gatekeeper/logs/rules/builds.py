@@ -12,8 +12,8 @@ from gatekeeper.logs.rules.rule import (
 )
 
 KEYWORDS = (
-    "undefined", "Undefined symbols", "multiple definition", r"\*\*\* ", "e: file:", "e: /", "No matching",
-    "build stopped", "E: ", "conflict", "no required module", r"\.go:[0-9]+:[0-9]",
+    "undefined", "Undefined symbols", "multiple definition", r": \*\*\* ", "[^a-z]e: (?:file:|/)", "No matching",
+    "build stopped", "[^A-Z]E: ", "no required module", r"\.go:[0-9]+:[0-9]",
 )  # fmt: skip
 
 RULES = (
@@ -45,7 +45,7 @@ RULES = (
     follows(
         r"error: (?:could not compile|aborting due to|build failed)|error: Could not compile"
         r"|collect2(?:\.exe)?: error: ld returned|.*error: linker command failed with exit code"
-        r"|\d+ (?:warnings? and \d+ )?errors?(?: generated| detected in|$)|FAILED: (?:\[code=\d+\] )?\S+(?: \S+\.\w+)*$"
+        r"|\d+ (?:warnings? and \d+ )?errors?(?: generated| detected in|$)|FAILED: (?:\[code=\d+\] )?\S*[/.]\S+(?: \S+)*$"
         r"|ninja: build stopped|-- Configuring incomplete|Build FAILED\.| +\d+ Error\(s\)|\*\* \w+ FAILED \*\*"
         r"|(?:ERROR|FAILED): Build did NOT complete|Target \S+ failed to build"
         r"|(?:For more information about|Some errors have detailed).*",

@@ -1,68 +1,116 @@
 """For tools that have no rules: lines that look like errors, and look-alikes that are none."""
 
-from gatekeeper.logs.rules.rule import PLACE, notice, vague, warning
+from gatekeeper.logs.rules.rule import PLACE, Body, follows, notice, vague, warning
 
 KEYWORDS = (
-    "(?i)error", "(?i)fail", "(?i)fatal", "Exception", "EXCEPTION", "(?i)panic", "(?i)cannot ", "(?i)can't ", "(?i)could not ",
-    "(?i)couldn't ", "(?i)unable to", "(?i)not found", "(?i)no such ", "(?i)denied", "(?i)timed out", "(?i)invalid ", "(?i)aborted",
-    "(?i)aborting", "(?i)expected", "(?i)mismatch", "(?i)missing ", "(?i)does not (?:exist|match)", "❌", "CRITICAL", "SEVERE",
-    "(?i): warning", r"[a-z]:[0-9]+:[0-9]+: ",
+    "(?i)error[^a-z_./=-]", r"(?i)errors?\.\s", "(?i)errors[ :,!\r\n]", "(?i)fail(?:s|ed|ures?|ing)?[^a-z_/-]",
+    "(?i)fatal", "(?i)exception[^a-z_./]", "(?i)panic", "(?i)cannot ", "(?i)can't ", "(?i)could not ",
+    "(?i)couldn't ", "(?i)unable to", "(?i)no such ", "(?i)denied", "(?i)timed out", "(?i)invalid ",
+    "(?i)abort(?:ed|ing)", "(?i)expected[ :]", "(?i)mismatch", "(?i)missing ", "(?i)does not ",
+    "(?i)doesn't ", " not (?:found|defined|installed|allowed|supported|valid)", "Not [Ff]ound",
+    "(?i)unrecogni[sz]ed", "[Uu]nknown ", "[Uu]nsupported ", "[Ii]llegal ", "refused", "rejected",
+    "(?i)forbidden", "violation", "❌", "CRITICAL", "SEVERE", r"[a-z]:[0-9]+:[0-9]+: [^wn ]",
+    r"\*\* \(", r"\n! ",
 )  # fmt: skip
+# Warnings are many, so they are searched for only where they count.
+WARNING_KEYWORDS = ("(?i)warning",)
 
-_THROWN = r"(?:[a-zA-Z_][\w$]*(?:\.|::))*(?:[A-Z][\w$]*)?(?:Error|Exception|Failure|Fault)"
+_THROWN = r"(?:[a-zA-Z_][\w$]*(?:\.|::|\\))*(?:[A-Z][\w$]*)?(?:Error|Exception|Failure)"
 _TROUBLE = (
-    r"errors?|fail(?:s|ed|ure|ures|ing)?|fatal|exception|panic(?:ked)?|cannot|can't|could not|couldn't|unable to"
-    r"|not found|no such|denied|timed out|invalid|abort(?:ed|ing)|(?:un)?expected|mismatch|missing"
-    r"|does not (?:exist|match)"
+    r"errors?|fail(?:s|ed|ure|ures|ing)?|fatal|exception|panic(?:ked)?|cannot|can't|could not"
+    r"|couldn't|unable to|no such|denied|timed out|invalid|abort(?:ed|ing)|(?:un)?expected|mismatch"
+    r"|missing|does(?: not|n't)|not (?:found|defined|installed|allowed|supported|valid)"
+    r"|unrecogni[sz]ed|unknown|unsupported|illegal|refused|rejected|forbidden|violations?"
 )
+_EXIT = r"(?:exit(?:ed)?|returned)(?: with)?(?: a)?(?: non-zero)?(?: exit| error)? ?(?:code|status)"
+
+# What a step prints while all is well.
+CHATTER = (
+    r"\W*(?:\[INFO\] )?(?:Download(?:ing|ed)|Compiling|Building|Checking|Install(?:ing|ed)"
+    r"|Configuring|Running|Starting|Finished|Done|Cleaning|Removing|Killing|Stopping|Uploading"
+    r"|Wrote|Writing|Generating|Total time|Time:|Took|Elapsed|real|user|sys|\d+ actionable"
+    r"|g?make\S*: (?:Leaving|Entering))\b|\W*$|travis_"
+)
+# A line that ends in a colon goes on in the indented or listed lines below it.
+CONTINUED = Body(most=30, yields=True, within=r"\s|[-*] |\S+$")
+FLAGGED = vague(4, "", "##[error]a line that the service itself marks")
+LAST_WORDS = vague(1, "", "the end of the output")
+SAYS_NOTHING = follows("", "the end of an output that is too short to compare")
 
 RULES = (
     notice(
         r"\s+at \S|\s*\.\.\. \d+ more|\s*(?:> *)?\d* +\| |\s+from \S+:\d+|\s*#\d+ +0x|\s+# \S+:\d+",
-        "\tat app.Errors.fail(Errors.java:9)",
+        "\tat app.Errors.fail (Errors.java:9)",
     ),
     notice(
-        r"\s*(?:\[INFO\] )?(?:Download(?:ing|ed)|Compiling|Checking|Installing|Collecting|Fetching|Unpacking|Using"
-        r"|Setting up|Selecting|Preparing to|Requirement already|Successfully|Get:\d+|checking|copying|creating"
-        r"|adding|inflating:|byte-compiling|-- (?:Performing|Looking|Check|Installing|Could NOT)|\[ *\d+%\]|\[\d+/\d+\]) ",
-        "   Compiling quick-error v2.0.1",
+        r"\s*(?:\[INFO\] )?(?:Download(?:ing|ed)|Compiling|Installing|Collecting|Fetching|Unpacking"
+        r"|Setting up|Selecting|Preparing to|Requirement already|Successfully|Get:\d+|checking"
+        r"|copying|creating|adding|inflating:|byte-compiling|\[ *\d+%\]|Unable to find image"
+        r"|-- (?:Performing|Looking|Check|Installing|Could NOT)|debconf:|SKIP|XFAIL) "
+        r"|.*(?:\.\. ?| - )(?:skipped|SKIPPED|ok$|OK$|PASS)",
+        "checking for error in libc... no",
     ),
     warning(
-        r"\s*" + PLACE + r": (?i:warning)\b", "docs/index.rst:9: WARNING: undefined label: 'usage'"
+        r"\s*(?:\[WARN(?:ING)?\] )?"
+        + PLACE
+        + r":(?: (?i:warning)\b|\[\d)|\S+: WARNING: |WARNING: ",
+        "docs/index.rst:9: WARNING: undefined label: 'usage'",
     ),
-    warning(
-        r" +(?P<line>\d+):\d+ +warning +\S", "  9:5  warning  'total' is never used  no-unused-vars"
-    ),
+    warning(r" +\d+:\d+ +warning +\S", "  9:5  warning  'total' is never used  no-unused-vars"),
     notice(
-        r"\W*(?i:warn(?:ing)?|note|hint|help|info|debug|notice|deprecat\w+)\b|.*\b\w*Warning: |\S+: (?:note|warning):"
-        r"|.{0,60}[\[ ](?:INFO|DEBUG|TRACE|WARN|WARNING)[\]: ]",
+        r"\W*(?i:warn(?:ing)?|note|hint|help|info|debug|notice|deprecat\w+)\b|\S+ \w*Warning: "
+        r"|\S+ ?: (?:note|warning)\b|(?:[\[(]?[\d:.,TZ/+-]+[\])]? +)+(?:\[\S*\] +|[|-] ?)?"
+        r"\[?(?:INFO|DEBUG|TRACE|WARN|WARNING)\b",
         "warning: could not find a licence file",
     ),
     notice(
-        r"(?:[^1-9]*|.*\bpassed,? )(?:\b(?:0|[Nn]o|without) (?i:errors?|fail\w*)|(?i:errors?|fail\w*) ?[:=] *0\b)[^1-9]*$",
+        r"(?:[\w ]*[ ,:] ?)?(?:(?:0|[Nn]o|without) (?i:errors?|failures?|failed)"
+        r"|(?i:errors?|failures?|failed) ?[:=] *0)(?: found| detected)?[.!]?$",
         "Finished with no errors",
     ),
+    # These would be the same whatever had failed.
+    follows(
+        r"(?i:\W*(?:(?:error|fatal|failed)\W+)?(?:(?:some|the|one or more|unit|\d+) )*"
+        r"(?:(?:build|tests?|testing|checks?|jobs?|command|step|lint|script|process|task) )?"
+        rf"(?:has |have )?(?:failed|(?:failed with |with )?{_EXIT}\W*\d+|rake aborted|aborting)\W*$)",
+        "Error: some tests failed!",
+    ),
     vague(
-        3,
-        rf"\s*(?:Caused by: |Uncaught |Exception in thread \".*\" |E +|\*\* \()?{_THROWN}(?: \[\w+\])?(?::|$|\))",
-        "ModuleNotFoundError: No module named 'lz4'",
+        -1,
+        rf".*(?i:{_EXIT})\W*[1-9]",
+        "subprocess.CalledProcessError: Command 'make docs' returned non-zero exit status 2.",
     ),
     vague(
         3,
-        r"\W{0,4}(?:[\w./\\+-]+:? )?\[?(?i:error|fatal(?: error)?|err!|failed|failure|fail|severe|critical)(?:\[\w+\])?(?:[:!\]]| -)"
-        r"|\s*(?:✗|✘|✖|❌)|.*(?:: command not found|: not found$|: No such file or directory|: Permission denied)",
+        rf"{_THROWN}(?::|$)",
+        'Traceback (most recent call last):\n  File "run.py", line 1, in <module>\n    import lz4\n'
+        "ModuleNotFoundError: No module named 'lz4'",
+        Body(most=4, before=True, within=r'  File "|    [^a]', skip=r"\s"),
+    ),
+    vague(
+        3,
+        rf"\s*(?:Uncaught |Exception in thread \".*\" |E +)?{_THROWN}(?: \[\w+\])?(?::|$)"
+        rf"|\*\* \(\w|\S+:\d+:in .*\({_THROWN}\)$|! [A-Z]",
+        'Exception in thread "main" java.lang.IllegalStateException: no schema',
+    ),
+    vague(
+        3,
+        r"\W*(?:[\w./\\+-]+:? )?\[?(?i:error|fatal(?: error)?|err!|failed|failure|fail|severe|critical)"
+        r"(?:\[\w+\])?(?:[:!\]]| -)|\s*(?:✗|✘|✖|❌)|npm (?:ERR!|error) "
+        r"|.*(?:: command not found|: not found$|: No such file or directory|: Permission denied)",
         "deploy: error: the bucket is not set",
     ),
     vague(2, r"\s*" + PLACE + r": \S", "notes.txt:9:5: two spaces after a full stop"),
     vague(
         2,
-        r"\W{0,4}(?:Error|ERROR|FATAL|Failed|FAILED|FAIL|Cannot|Can't|Could not|Unable to)\b",
+        r"\W*(?:[\w./-]+: )?(?:[Ee]rror|ERROR|FATAL|Failed|FAILED|FAIL|Cannot|Can't|Could not"
+        r"|Couldn't|Unable to|Caused by)\b|.*(?:\bFAIL(?:ED)?\]?$|❌)",
         "Could not open the index",
     ),
     vague(
         1,
-        rf".*(?:\b(?:ERROR|FATAL|FAILED|FAIL|CRITICAL|SEVERE)\b|\b{_THROWN}: |(?i:\b(?:error|failed):))",
-        "step 3 FAILED",
+        r".*(?:\b(?:ERROR|FATAL|FAILED|FAIL|CRITICAL|SEVERE)\b|(?:Error|Exception|error|failed):)",
+        "step 3 FAILED after a while",
     ),
     vague(0, rf"(?:.*[\s(\[])?(?i:{_TROUBLE})(?:[\s:,!)\]]|\.(?:\s|$)|$)", "the index is invalid"),
 )

@@ -1,11 +1,12 @@
 """Faults of the machinery around a build: network, registries, git, disks, images and GPUs."""
 
-from gatekeeper.logs.rules.rule import Signal, infra, notice
+from gatekeeper.logs.rules.rule import OVERRIDING, Signal, infra, notice, vague
 
 KEYWORDS = (
     "(?i)retrying", "(?i)trying again", "No space left", "ENOSPC", "(?i)connection re", "Hash Sum mis", "ECONN",
     "ETIMEDOUT", "EAI_AGAIN", "ENOTFOUND", "(?i)rate limit", "(?i)unreachable", "(?i)too many requests", "hung up",
     "(?i)bad gateway", "Unavailable", "Gateway Time", "NVIDIA", "CUDA", "quota", "disk space", "curl: ", "hang up",
+    "(?i)certificate ",
 )  # fmt: skip
 
 _NETWORK = (
@@ -18,6 +19,8 @@ _NETWORK = (
     r"|CondaHTTPError|[Ss]purious network error|Client\.Timeout exceeded|ReadTimeoutError"
     r"|gnutls_handshake\(\) failed|SSL_ERROR_SYSCALL|Remote host (?:closed|terminated)"
     r"|keyserver (?:receive failed|timed out)|trouble with your network"
+    r"|(?i:unable to resolve host|establish (?:a new |an? HTTP |HTTP |SSL )connection)|no such host"
+    r"|(?i:certificate (?:has expired|verify failed|subject)|SSL certificate problem)"
 )
 _SERVER = (
     r"(?i:bad gateway|service (?:temporarily )?unavailable|gateway time-?out|too ?many ?requests"
@@ -37,7 +40,7 @@ RULES = (
         r".*(?:No space left on device|\bENOSPC\b|[Dd]isk quota exceeded|not enough space on the disk"
         r"|running out of disk space|storage quota has been hit)",
         "tar: cache.tar: Cannot write: No space left on device",
-        weight=9,
+        weight=OVERRIDING,
     ),
     infra(
         r".*(?:Found no NVIDIA driver|no CUDA-capable device|No (?:CUDA|HIP) GPUs are available"
@@ -47,6 +50,14 @@ RULES = (
         r"|CUDA-capable device\(s\) is/are busy|CUDA driver initialization failed|Failed to detect GPU)",
         "NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver.",
         weight=5,
+    ),
+    notice(
+        r"W: |\[WARN(?:ING)?\] (?:Could not|Failure to) transfer", "W: Failed to fetch the index"
+    ),
+    vague(
+        3,
+        r".*(?:returned error: 40[134]|(?:[Ss]tatus|code:?) 40[134]\b|Permission denied \(publickey)",
+        "fatal: unable to access 'https://git.example/': The requested URL returned error: 403",
     ),
     infra(
         r".*(?:Git (?:fetch|checkout|lfs fetch) failed with exit code|fatal: unable to access '"
@@ -70,14 +81,16 @@ RULES = (
     ),
     infra(
         r"(?:E: Failed to fetch|E: Could not get lock|E: Unable to fetch some|E: Some index files failed"
-        r"|curl: \((?:6|7|18|28|35|52|55|56|92)\))|.*(?:Hash Sum mismatch|Could not transfer (?:artifact|metadata)"
+        r"|curl: \((?:6|18|28|35|52|55|56|92)\))|.*(?:Hash Sum mismatch|Could not transfer (?:artifact|metadata)"
         r"|Could not (?:GET|HEAD) '|Cannot download repomd\.xml|Gem::RemoteFetcher::\w*Error)",
         "E: Failed to fetch http://mirror.example/pool/main/z/zlib.deb",
         weight=2,
     ),
-    notice(
-        rf"(?:W: |(?i:\W*warn)).*(?:{_NETWORK}|{_SERVER})",
-        "W: Failed to fetch http://mirror.example/InRelease  Connection timed out",
+    # A service on the job's own machine is the project's to start.
+    vague(
+        2,
+        r".*(?:connect to|host=') ?(?:localhost|127\.0\.0\.1)",
+        "Failed to connect to localhost port 8080",
     ),
     infra(
         rf".*(?:{_NETWORK}|{_SERVER})",

@@ -12,20 +12,22 @@ from gatekeeper.logs.rules.rule import (
 )
 
 KEYWORDS = (
-    "●", "✖", "✘", "✗", "not ok", r"  [0-9]+\) ", r"[\nZm] ?[0-9]+\) ", " passing", " passed", "Test Suites:",
-    "TAP version", " RUN ", "Bail out", "ERR!", "ELIFECYCLE",
+    "●", "✖", "✘", "✗", "not ok", r"  [0-9]+\) ", r"[\nZm] ?[0-9]+\) ", "[0-9] passing", r"[0-9] passed", "ℹ fail", r"\(fail\)", "Test Suites:",
+     " RUN ", "Bail out", "ERR!", "ELIFECYCLE",
 )  # fmt: skip
 
 _SCRIPT = r"\S+\.[cm]?[jt]sx?"
-_JEST = Body(most=400, indented=True, ends_with_stack=True)
+_DEEPER = Body(most=400, indented=True, ends_with_stack=True)
+_JEST = _DEEPER._replace(in_suite=" › ")
 
 RULES = (
+    notice(r"\s*not ok .*# (?i:todo|skip)", "not ok 3 - rounds # TODO"),
     notice(
         r" *● (?:Console$|Validation Warning|Deprecation Warning)| *(?:✓|✔|√|PASS |ok \d|○ )",
         "  ✓ reports an error (3 ms)",
     ),
     test(
-        r" *● Test suite failed to run",
+        r" *● (?P<test>Test suite failed to run)",
         "  ● Test suite failed to run\n\n    Cannot find module './sum' from 'sum.test.js'",
         _JEST,
         Signal.STOPPED,
@@ -50,16 +52,21 @@ RULES = (
     ),
     started(r" RUN +v\d+\.\d+", " RUN  v3.1.0 /src"),
     notice(
-        rf" ?FAIL +(?:\S+ +)?{_SCRIPT}(?: \(.*\))?$|Test Suites: | *Test Files +\d| *(?:✕|×) |(?:⎯)+ Failed"
-        rf"|Summary of all failing tests| ❯ .*\d+ failed|✖ failing tests:| +→ ",
+        rf" ?FAIL +(?:\S+ +)?(?P<suite>{_SCRIPT})(?: \(.*\))?$",
         "FAIL src/sum.test.js",
+        Signal.SUITE_NAMED,
+    ),
+    notice(
+        r"Test Suites: | *Test Files +\d| *(?:✕|×) |(?:⎯)+ Failed"
+        r"|Summary of all failing tests| ❯ .*\d+ failed|✖ failing tests:| +→ ",
+        "Test Suites: 1 failed, 1 total",
     ),
     finished(r" *\d+ passing \(| +\d+ passed \(", "  11 passing (40ms)"),
     follows(r" +(?P<failed>\d+) fail(?:ing|ed)$", "  1 failing"),
     test(
         rf" +\d+\) (?P<test>(?:\[.*?\] › )?(?P<path>{_SCRIPT}):(?P<line>\d+):\d+ › .*?)(?: (?:─)+)?$",
         "  1) [chromium] › login.spec.ts:4:1 › signs in ───\n\n    Error: no such button",
-        _JEST,
+        _DEEPER,
     ),
     test(
         r"\s*not ok \d+(?: -)? ?(?P<test>[^#]*?)(?: # (?:time|in |\d).*)?$",
@@ -71,18 +78,17 @@ RULES = (
             skip=r"\s*(?:---|duration_ms:|\S.*\(node:|\S* ?\(?(?:file://)?/\S+:\d+:\d+\)?$)",
         ),
     ),
-    notice(r"\s*not ok .*# (?i:todo|skip)", "not ok 3 - rounds # TODO"),
     stopped(r"\s*Bail out!", "Bail out! no database"),
     finished(r"(?:#|ℹ) fail +(?P<failed>\d+)|Result: (?:FAIL|PASS)", "# fail 1"),
     test(
         r" *✖ (?P<test>.*) \([\d.]+m?s\)$",
         "✖ adds (1.2ms)\n  AssertionError [ERR_ASSERTION]: 2 == 3",
-        _JEST,
+        _DEEPER,
     ),
     test(
         r"(?:Chrome|Chromium|HeadlessChrome|Firefox|PhantomJS|Safari|Electron)[^(]*\(.*?\) (?P<test>[^:].*) FAILED$",
         "Firefox 120.0 (Linux x86_64) sum adds FAILED\n\tExpected 2 to be 3.",
-        _JEST,
+        _DEEPER,
     ),
     notice(r".*: Executed \d+ of \d+", "Firefox 120.0 (Linux): Executed 3 of 9 (1 FAILED)"),
     finished(
@@ -91,13 +97,13 @@ RULES = (
     ),
     follows(
         r"npm (?:ERR!|error) +(?:code (?:ELIFECYCLE|\d+)|errno \d|Exit status|Test failed|Failed at the"
-        r"|Lifecycle script|command failed|\S+@\S+ [\w:-]+: `)|error Command failed with exit code"
+        r"|Lifecycle script|Command failed|command (?:sh|C:)|command failed|\S+@\S+ [\w:-]+: `)|error Command failed with exit code"
         r"| ?(?: )?ELIFECYCLE|ERROR: \"[\w:-]+\" exited with|error: script \".*\" exited"
         r"| ?ERROR +run failed: command +exited",
         "npm ERR! code ELIFECYCLE",
     ),
     notice(
-        r"npm (?:ERR!|error)(?: *$| +(?:This is (?:probably|most likely)|A complete log|/\S+\.log|[A-Z]:\\|Linux \d"
+        r"npm (?:ERR!|error)(?: *$| +(?:This is (?:probably|most likely)|A complete log|\S+\.log$|[A-Z]:\\|Linux \d"
         r"|Darwin \d|argv |node v|npm +v|Make sure you|If you do|not with npm|Tell the author|You can get"
         r"|Or if that|There is likely|Please include|npm (?:bugs|owner)|path /|workspace |location ))"
         r"|npm (?:WARN|warn|notice|info|http|verb)",

@@ -5,6 +5,7 @@ from gatekeeper.logs.rules.rule import (
     STACK,
     Body,
     Signal,
+    build,
     finished,
     follows,
     mention,
@@ -16,7 +17,10 @@ from gatekeeper.logs.rules.rule import (
 
 KEYWORDS = (
     "T E S T S",
-    "Running [a-z]",
+    r"Running [a-z]+\.[a-z]",
+    "Testcase: ",
+    "Testsuite: ",
+    "What went wrong",
     r"\. ?SKIPPED",
     "Starting test exec",
     "Flakes:",
@@ -59,8 +63,12 @@ RULES = (
         "[ERROR]   SumTest.adds:9 expected:<3> but was:<2>",
     ),
     mention(
-        r"(?:\[ERROR\] |Failed tests: |Tests in error: )? {2,3}"
-        r"(?P<test>[\w$]+(?:\[.*\])?\([a-z]\w*(?:\.[\w$]+)+\))(?::(?P<message>.*))?$",
+        r"\[ERROR\] (?:  )?(?P<test>(?:[a-z]\w*\.)*[A-Z][\w$]*\.[a-z][\w$]*)(?:\(.*\))?$",
+        "[ERROR] app.SumTest.adds",
+    ),
+    mention(
+        r"(?:\[ERROR\] |Failed tests: |Tests in error: )? {2,3}(?:\w+ on instance )?"
+        r"(?P<test>[\w$]+(?:\[.*\])?\([a-z]\w*(?:\.[\w$]+)+\))(?:\(\S+\))?(?::(?P<message>.*))?$",
         "  adds(app.SumTest): expected:<3> but was:<2>",
     ),
     stopped(r"\[INFO\] .*\. ?SKIPPED", "[INFO] app-web ............ SKIPPED"),
@@ -76,6 +84,17 @@ RULES = (
         r"| *> (?:There were failing tests|Compilation (?:failed|error))|> Task \S+ FAILED|:\S+ FAILED$",
         "[INFO] BUILD FAILURE",
     ),
+    build(
+        r"\* What went wrong:",
+        "* What went wrong:\nExecution failed for task ':lint'.\n> Two files are misformatted",
+        Body(
+            most=40,
+            closed=True,
+            until=r"\* (?:Try|Exception is):|BUILD FAILED|={20}",
+            unless=r" *> (?:There were failing tests|Compilation (?:failed|error))",
+        ),
+        weight=-1,
+    ),
     follows(
         r"Execution failed for task ':(?P<target>[^']*)'",
         "Execution failed for task ':core:test'.",
@@ -85,7 +104,7 @@ RULES = (
         r"\[ERROR\] *(?:$|-> \[Help|\[Help \d|To see the full stack|Re-run Maven|For more information about"
         r"|After correcting the|mvn <|Please refer to|See .* for the individual|See dump files"
         r"|COMPILATION ERROR|(?:Failures|Errors): *$)|Failed tests: *$|Tests in error: *$"
-        r"|\[INFO\] (?:.*\. ?(?:FAILURE|SUCCESS)|\d+ errors?|Error stacktraces|--- )|\* (?:What went|Exception is)",
+        r"|\[INFO\] (?:.*\. ?(?:FAILURE|SUCCESS)|\d+ errors?|Error stacktraces|--- )|\* Exception is|[*>] (?:Get more help|Run with --)|\d+: Task failed with",
         "[ERROR] Re-run Maven using the -X switch to enable full debug logging.",
     ),
     test(
@@ -100,6 +119,14 @@ RULES = (
         "1) adds(app.SumTest)\njava.lang.AssertionError: not 3\n\tat app.SumTest.adds(SumTest.java:9)",
         STACK,
     ),
+    notice(r"Testsuite: (?P<suite>\S+)", "Testsuite: app.SumTest", Signal.SUITE_NAMED),
+    test(
+        r"Testcase: (?P<test>\S.*) took [\d.,]+ sec",
+        "Testcase: adds took 0.1 sec\n\tFAILED\nnot 3\n\tat app.SumTest.adds(SumTest.java:9)",
+        Body(
+            most=400, ends_with_stack=True, requires=r"\s+(?:FAILED|Caused an ERROR)", in_suite="."
+        ),
+    ),
     test(
         r"\s*Testcase: (?P<test>\S+\(\S+\)):\s+(?:FAILED|Caused an ERROR)",
         "Testcase: adds(app.SumTest):\tFAILED\nexpected 3\n\tat app.SumTest.adds(SumTest.java:9)",
@@ -111,7 +138,7 @@ RULES = (
         Body(most=12, within=r"(?:\[info\])?  +[^\s-]"),
     ),
     test(
-        r"\[error\] Test (?P<test>\S+) failed: (?P<message>.*)",
+        r"(?:\[info\] )?\[error\] Test (?P<test>\S+) failed: (?P<message>.*)",
         "[error] Test app.SumTest.adds failed: expected 3, took 0.1 sec",
     ),
     finished(

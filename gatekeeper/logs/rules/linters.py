@@ -4,7 +4,7 @@ from gatekeeper.logs.rules.rule import PATH, PLACE, Body, Shape, Signal, follows
 
 KEYWORDS = (
     r"\.pyi?:[0-9]+:[0-9:]* [A-Z]", r"\.rb:[0-9]+:[0-9]+: [CWEF]", "(?i)would reformat", r"\[warn\] ", "Diff in ",
-    "diff --git", r"\^-* SC[0-9]", " --> ", " ==> ", r" MD[0-9]", "ERROR ", r"\[(?:WARN|WARNING)\] [^ ]+\.java", "  warning  ",
+    "diff --git", r"\^-* SC[0-9]", " --> ", r"[0-9]: [a-zA-Z]+ ==> ", r" MD[0-9]", "(?i)warnings? (?:being |are )?treated", "too many warnings",
 )  # fmt: skip
 
 RULES = (
@@ -16,12 +16,12 @@ RULES = (
     lint(
         r" *--> " + PLACE + "$",
         "F401 [*] `os` imported but unused\n --> src/sum.py:1:8",
-        Body(most=1, before=True, shape=Shape.POINTER),
+        Body(most=1, before=True, closed=True, shape=Shape.POINTER, unless=r"warning|note|help|\s"),
     ),
     lint(
         r" +(?P<line>\d+):\d+ +(?:error|✖) +\S",
         "/src/sum.js\n  9:5  error  'total' is not defined  no-undef",
-        Body(most=500, before=True, shape=Shape.UNDER_FILE),
+        Body(shape=Shape.UNDER_FILE),
     ),
     lint(PLACE + r": [CWEF]: ", "lib/sum.rb:9:5: C: Style/Not: Use ! instead of not."),
     lint(
@@ -44,7 +44,7 @@ RULES = (
         + r"(?:$|:(?P<line>\d+):$| at line| Imports are)",
         "would reformat src/sum.py",
     ),
-    lint(PLACE + r" (?:error )?MD\d+/", "README.md:9:81 MD013/line-length Line length"),
+    lint(PLACE + r":? (?:\d+: )?(?:error )?MD\d+/", "README.md:9:81 MD013/line-length Line length"),
     lint(PLACE + r": \S+ ==> \S", "README.md:9: teh ==> the"),
     lint(r"\s*\^-*\^? SC\d+", "     ^-- SC2086 (info): Double quote to prevent globbing."),
     lint(
@@ -54,7 +54,7 @@ RULES = (
     lint(
         r" *(?P<line>\d+) \| ERROR +\| ",
         " 9 | ERROR | [x] Expected 1 space after comma",
-        Body(most=500, before=True, shape=Shape.UNDER_FILE),
+        Body(shape=Shape.UNDER_FILE),
     ),
     lint(
         r"\S.*\.{3,}Failed$",
@@ -79,7 +79,7 @@ RULES = (
     ),
     follows(
         r"Found \d+ errors?|✖ \d+ problems?|\d+ errors?, \d+ warnings?|Oh no! |\d+ files? would be reformatted"
-        r"|\d+ files inspected|\[warn\] Code style issues|issues found$|FOUND \d+ ERRORS?"
+        r"|\d+ files inspected|(?:\[warn\] )?Code style issues|issues found$|FOUND \d+ ERRORS?"
         r"| +\d+ errors? and \d+ warnings? potentially",
         "Found 2 errors in 1 file (checked 9 source files)",
     ),

@@ -19,7 +19,7 @@ from gatekeeper.logs.rules.rule import (
 
 KEYWORDS = (
     r"\[==========\]", r"\[ RUN ", r" OK \]", "Test project", r"\*\*\*[A-Z]", "running [0-9]", " stdout --",
-    "ok  \t", "TIMEOUT", "Executed [0-9]", "FLAKY", "tests run:", "Not Run",
+    "ok  \t", " TIMEOUT ", "Executed [0-9]", "FLAKY", "tests run:", "Not Run",
 )  # fmt: skip
 
 RULES = (

@@ -13,15 +13,16 @@ from gatekeeper.logs.rules.rule import (
 )
 
 KEYWORDS = (
-    "test session starts", "__ [^ _]", "_ [Tt]est", r" in [0-9.]+s", r" in [0-9.]+ seconds", "Ran [0-9]",
+    "test session starts", "__ [^ _]", "_ [Tt]est", r"[a-z] in [0-9.]+s", r" in [0-9.]+ seconds", "Ran [0-9]",
     "Interrupted",
 )  # fmt: skip
 
 _NODE = r"(?P<test>(?P<path>[^\s:]+\.(?:py|rst|txt|md|ipynb))(?:::[^\s\[]+(?:\[.*?\])?)?)"
 _PYTEST_SECTION = Body(
     most=3000,
-    until=r"_+ \S.* _+$|={3,} |-{3,} (?:Captured|generated|coverage)|!{3,} ",
-    pick=r"E(?: {3}|$)|\[XPASS|(?:Expected|Got|UNEXPECTED EXCEPTION|Failed)\b|worker '\w+' crashed",
+    closed=True,
+    until=r"_+ [^ _].* _+$|__+ _\w.* _+$|={3,} |-{3,} (?:Captured|generated|coverage)|!{3,} ",
+    pick=r"E(?: {3}|$)|> {3}|\[XPASS|(?:Expected|Got|UNEXPECTED EXCEPTION|Failed)\b|worker '\w+' crashed",
     skip=r"[\s>]|\w+ += |\S+:\d+: |\d{3,} |During handling|The above exception|\[gw\d",
 )
 
@@ -70,10 +71,14 @@ RULES = (
     ),
     test(
         r"(?:FAIL|ERROR|UNEXPECTED SUCCESS)(?: \[[\d.]+s\])?: "
-        r"(?P<test>\w+ \([\w.]+\)(?: [\[(].*)?|\w+(?:\.\w+){2,}(?:\(.*\))?|test_\w+)$",
+        r"(?P<test>[\w.]+ \([\w.]+\)(?: [\[(].*)?|\w+(?:\.\w+){2,}(?:\(.*\))?|test_\w+)$",
         "FAIL: test_sum (tests.Sums.test_sum)\n------\nTraceback (most recent call last):\n"
         '  File "tests.py", line 4, in test_sum\n    self.assertEqual(2, 3)\nAssertionError: 2 != 3',
-        Body(most=300, until=r"={20,}$|Ran \d+ test|Std(?:out|err):|-+ >> begin captured"),
+        Body(
+            most=300,
+            begins="Traceback",
+            until=r"={20,}$|Ran \d+ test|Std(?:out|err):|-+ >> begin captured",
+        ),
     ),
     mention(
         r"(?P<test>\w+ \([\w.]+\)) \.\.\. (?:FAIL|ERROR)\b",
@@ -94,6 +99,6 @@ RULES = (
     notice(
         r" *Traceback \(most recent|During handling of the above|The above exception was"
         r"|\s+(?:raise|except|assert|self\.assert\w+)\b|\s+File \"",
-        "Traceback (most recent call last): error",
+        '  File "errors.py", line 9, in fail ',
     ),
 )

@@ -1,9 +1,10 @@
-"""What a rule is. Patterns match from the start of a clean line, in the syntax of both RE2 and `re`.
+"""What a rule is. Patterns match from the start of a clean line, in both RE2's and `re`'s syntax.
 
-Named groups: `test` (with `owner` before it), `path` and `line`, `message`, `failed` and `errors`
-(a runner's counts), and `target` (what a build tool gave up on).
+Named groups: `test` (with `owner` before it), `path` and `line`, `message`, `suite`, `failed` and
+`errors` (a runner's counts), and `target` (what a build tool gave up on).
 """
 
+from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ class Role(Enum):
     MENTION = auto()
     # Looks like an error, from no known tool.
     VAGUE = auto()
-    # Counts only where nothing else failed, or warnings are errors.
+    # Counts only where the tool says that warnings are errors.
     WARNING = auto()
     CONSEQUENCE = auto()
     # Not a failure, whatever words it holds.
@@ -30,6 +31,8 @@ class Signal(Enum):
     # A build tool gave up, so later tests did not run, unless it was told to keep going.
     HALTED = auto()
     KEPT_GOING = auto()
+    # Names the file or class of the tests that follow.
+    SUITE_NAMED = auto()
     # One test or suite begins, and passes: the errors that it printed in between were expected.
     CASE_BEGAN = auto()
     CASE_PASSED = auto()
@@ -37,6 +40,8 @@ class Signal(Enum):
     FLAKED = auto()
     # The network error just before is being tried again.
     RETRYING = auto()
+    # The step's whole command is being tried again.
+    RESTARTED = auto()
     WARNINGS_ARE_ERRORS = auto()
 
 
@@ -44,9 +49,9 @@ class Shape(Enum):
     """Layouts that take more than patterns to tell."""
 
     PLAIN = auto()
-    # "1) name": a failure only if an error follows. Mocha's name runs on up to a colon.
+    # "1) name", which Mocha continues over further lines, up to a colon.
     NUMBERED = auto()
-    # The test's name is the first word of the body.
+    # The body's first line names the test.
     NAMED_BELOW = auto()
     # With `go test -v`, the message comes before the verdict, under the test's name.
     GO = auto()
@@ -60,24 +65,32 @@ class Body(NamedTuple):
     """The lines after a failure's first line (or `before` it) that hold its message."""
 
     most: int = 60
+    before: bool = False
+    shape: Shape = Shape.PLAIN
     # It ends at a line that matches `until`, or that does not match `within`.
     until: str | None = None
     within: str | None = None
+    indented: bool = False
+    ends_with_stack: bool = False
+    # It also ends at the next failed test or summary, unless it is `closed` by `until` alone.
+    closed: bool = False
+    # It ends at the next failure of any sort.
+    yields: bool = False
     # If a line matches, those before it are the test's own output, not the message.
     begins: str | None = None
     # Only lines that match are the message.
     pick: str | None = None
     # Lines that match are neither the message nor findings.
     skip: str | None = None
-    # It ends at the next failure of any sort, not just at the next failed test.
-    yields: bool = False
-    indented: bool = False
-    ends_with_stack: bool = False
-    before: bool = False
-    shape: Shape = Shape.PLAIN
+    # It is no failure unless one of the first lines matches `requires`, and none `unless`.
+    requires: str | None = None
+    unless: str | None = None
+    # What joins the test's name to that of the last named suite.
+    in_suite: str | None = None
 
 
-class Rule(NamedTuple):
+@dataclass(frozen=True, slots=True, eq=False)
+class Rule:
     pattern: str
     example: str
     role: Role
@@ -92,6 +105,8 @@ INDENTED = Body(indented=True)
 STACK = Body(most=400, ends_with_stack=True)
 PATH = r"(?P<path>(?:[A-Za-z]:)?[^\s:()\[\]'\"]+\.[A-Za-z][\w+]*)"
 PLACE = PATH + r":(?P<line>\d+)(?::\d+)?"
+# An infrastructure fault of this weight explains even the test and build failures beside it.
+OVERRIDING = 9
 
 
 def test(

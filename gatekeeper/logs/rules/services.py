@@ -1,7 +1,7 @@
 """What CI services and shells themselves print."""
 
 from gatekeeper.gate.findings import Kind
-from gatekeeper.logs.rules.rule import ending, follows, infra, notice, stopped
+from gatekeeper.logs.rules.rule import OVERRIDING, Signal, ending, follows, infra, notice, stopped
 
 KEYWORDS = (
     r"##\[error", "exit code", "exited with", "[Cc]ancel", "exceeded", "No output has", "Too long with",
@@ -38,7 +38,7 @@ RULES = (
         r"|hudson\.remoting\.(?:ChannelClosed|RequestAborted)Exception"
         r"|Unexpected termination of the channel|job was not started because)",
         "The runner has received a shutdown signal.",
-        weight=9,
+        weight=OVERRIDING,
     ),
     ending(
         Kind.CANCELLED,
@@ -46,6 +46,11 @@ RULES = (
         r"|The (?:[Oo]peration|job|run|build) (?:was|will be) cancell?ed|Aborted by \S"
         r"|Build was cancell?ed|# Received cancellation signal",
         "The operation was canceled.",
+    ),
+    notice(
+        r".*\" failed\. Retrying, \d of|Attempt \d+ failed\. Reason: |RetryHelper encountered",
+        "Attempt 1 failed. Reason: Child_process exited with error code 1",
+        Signal.RESTARTED,
     ),
     stopped(
         r"Stage \".*\" skipped due to earlier failure",
@@ -56,7 +61,7 @@ RULES = (
         r"|Script failed with exit code|Exited with code |ERROR: script returned exit code"
         r"|(?:🚨 )?Error: The command (?:exited with status|was interrupted)|user command error: "
         r"|.*\" (?:failed and )?exited with [1-9]|Done\. Your build exited with [1-9]"
-        r"|The command \".*\" failed \d+ times|Finished: (?:FAILURE|UNSTABLE)"
+        r"|.*\" failed \d+ times\.$|Finished: (?:FAILURE|UNSTABLE)"
         r"|Build step '.*' (?:marked build as|changed build result)|ERROR: Job failed: exit"
         r"|(?:Error: )?(?:The process|Process) '.*' failed with exit code"
         r"|(?:Error: )?Final attempt failed\. Child_process exited",

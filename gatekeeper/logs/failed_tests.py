@@ -1,0 +1,62 @@
+"""Runners report one failed test up to three times, and count their failures at the end."""
+
+from gatekeeper.gate.findings import Finding, Kind
+from gatekeeper.logs.fingerprint import make_finding
+from gatekeeper.logs.message import digest_word
+from gatekeeper.logs.names import pair_names
+from gatekeeper.logs.note import Note
+from gatekeeper.logs.rules.rule import Role
+from gatekeeper.logs.scan import Scan
+
+
+def one_note_a_test(scan: Scan) -> list[Note]:
+    """The step's notes, less the mere mentions of known failures, and tests that later passed."""
+    notes = [note for note in scan.notes.values() if note.rule.role is not Role.MENTION]
+    tests = [note for note in notes if note.test]
+    for batch in _mentions(scan):
+        pairs = pair_names(_names(batch), _names(tests))
+        for index, partner in pairs.items():
+            _join(tests[partner], batch[index])
+        unpaired = [note for index, note in enumerate(batch) if index not in pairs]
+        tests += unpaired
+        notes += unpaired
+    flaked = list(scan.flaked)
+    passed_at = {
+        tests[partner].test: scan.flaked[flaked[index]]
+        for index, partner in pair_names(flaked, _names(tests)).items()
+    }
+    return [note for note in notes if note.last_line > passed_at.get(note.test, 0)]
+
+
+def unrecognised(scan: Scan, causes: list[Note]) -> list[Finding]:
+    """Nothing says what these failures are, so they match those of no other run."""
+    tests = [note for note in causes if note.kind is Kind.TEST]
+    distinct = max([len(tests), *scan.reports.values()])
+    reported = scan.reports.total() + sum(not note.test for note in tests)
+    missing = max(scan.tally.most_failed - distinct, scan.tally.all_failed - reported)
+    if missing <= 0:
+        return []
+    text = f"The test runner counts {missing} more failed than could be recognised"
+    source = f"{text} {digest_word(scan.tail)}"
+    return [make_finding(scan.tally.summary_line, Kind.TEST, text, source)]
+
+
+def _mentions(scan: Scan) -> list[list[Note]]:
+    """The mentions of each rule, one a name. Those that give an error come first."""
+    by_rule: dict[str, dict[str | None, Note]] = {}
+    for note in scan.notes.values():
+        if note.rule.role is Role.MENTION:
+            first = by_rule.setdefault(note.rule.pattern, {}).setdefault(note.test, note)
+            first.message += [text for text in note.message if text not in first.message[:20]]
+    batches = [list(batch.values()) for batch in by_rule.values()]
+    return sorted(batches, key=lambda batch: not batch[0].message)
+
+
+def _names(notes: list[Note]) -> list[str]:
+    return [note.test or "" for note in notes]
+
+
+def _join(note: Note, mention: Note) -> None:
+    note.test = max(note.test or "", mention.test or "", key=len)
+    note.message = note.message or mention.message
+    note.path = note.path or mention.path

@@ -1,0 +1,50 @@
+"""Where no rule knows the tool, how its output ends is part of how it failed."""
+
+from gatekeeper.gate.findings import Kind
+from gatekeeper.logs.body import matcher
+from gatekeeper.logs.message import as_text, gist, is_frame
+from gatekeeper.logs.note import Note
+from gatekeeper.logs.rules import classify
+from gatekeeper.logs.rules.general import CHATTER, LAST_WORDS, SAYS_NOTHING
+from gatekeeper.logs.rules.rule import Role
+from gatekeeper.logs.scan import TAIL_BYTES, Scan
+from gatekeeper.logs.window import clean
+
+MOST_LINES = 60
+ENOUGH_LINES = 3
+_COMMAND = r"\$ |\++ ?[\w./]|> [\w@]|\[command\]"
+_FILE = r".*\w(?:/\w|\.[a-z]{1,5}\b)"
+
+
+def last_words(scan: Scan) -> Note | None:
+    """The last paragraph that says something. Too little to tell failures apart is no cause."""
+    said = _paragraph(scan)
+    if not said:
+        return None
+    line, last = said[-1]
+    lines = [text for _, text in said]
+    telling = len(lines) >= ENOUGH_LINES or any(map(matcher(_FILE), lines))
+    rule = LAST_WORDS if telling else SAYS_NOTHING
+    text = f"The output ends with: {last.strip()}"
+    return Note(rule, Kind.UNKNOWN, line, text, gist(lines), lines[-12:], last_line=line)
+
+
+def _paragraph(scan: Scan) -> list[tuple[int, str]]:
+    rows = scan.tail.split(b"\n")[len(scan.tail) == TAIL_BYTES :]
+    said: list[tuple[int, str]] = []
+    for back, row in enumerate(reversed(rows)):
+        [line] = clean([row.rstrip(b"\r").rpartition(b"\r")[2]])
+        text = as_text(line)
+        if not text or matcher(_COMMAND)(text) or matcher(CHATTER)(text):
+            if len(said) >= ENOUGH_LINES:
+                break
+        elif not is_frame(text) and _says_something(line):
+            said.append((scan.last_line - back, text))
+            if len(said) == MOST_LINES:
+                break
+    return said[::-1]
+
+
+def _says_something(line: bytes) -> bool:
+    rule = classify(line)
+    return not rule or rule.role not in (Role.NOTICE, Role.CONSEQUENCE)

@@ -1,0 +1,147 @@
+"""RSpec, Minitest, PHPUnit, ExUnit, all runners that number their failures, and rarer ones."""
+
+from gatekeeper.logs.rules.rule import (
+    INDENTED,
+    PATH,
+    STACK,
+    Body,
+    Shape,
+    finished,
+    follows,
+    mention,
+    notice,
+    started,
+    stopped,
+    test,
+)
+
+KEYWORDS = (
+    r"rspec \./",
+    "PHPUnit [0-9]",
+    r"OK \([0-9]",
+    "Assertions: ",
+    r"\[-\] ",
+    r" \[E\]",
+    "==> X ",
+    "cucumber feat",
+    "BORK ",
+)
+
+RULES = (
+    mention(
+        r"rspec (?P<path>\./[^\s:\[]+)(?::(?P<line>\d+)|\S+) # (?P<test>.*)",
+        "rspec ./spec/sum_spec.rb:4 # Sum adds",
+    ),
+    stopped(
+        r"An error occurred while loading ", "An error occurred while loading ./spec/a_spec.rb."
+    ),
+    test(
+        r" *(?:\d+\) )?(?:Failure|Error):$",
+        "  1) Failure:\nSumTest#test_adds [test/sum_test.rb:9]:\nExpected: 3\n  Actual: 2",
+        Body(
+            most=8,
+            until=r"\d+ (?:runs|tests), |(?:bin/)?rails test|[.EFS]+$",
+            ends_with_stack=True,
+            shape=Shape.NAMED_BELOW,
+        ),
+    ),
+    finished(
+        r"\d+ (?:runs|tests), \d+ assertions, (?P<failed>\d+) failures, (?P<errors>\d+) errors"
+        r"|\d+ failures, \d+ errors\.",
+        "12 runs, 20 assertions, 1 failures, 0 errors, 0 skips",
+    ),
+    started(
+        r"PHPUnit \d\S* .*by Sebastian", "PHPUnit 11.0.1 by Sebastian Bergmann and contributors."
+    ),
+    test(
+        r"\d+\) (?P<test>[\w\\]+::\w+(?: with data set (?:#\d+|\".*?\"))?)",
+        "1) App\\SumTest::testAdds\nFailed asserting that 2 is 3.\n\n/src/tests/SumTest.php:9",
+        Body(until=r"FAILURES!|ERRORS!|--$|OK, but", ends_with_stack=True),
+    ),
+    finished(
+        r"Tests: \d+, Assertions: \d+(?:, Errors: (?P<errors>\d+))?(?:, Failures: (?P<failed>\d+))?"
+        r"|OK \(\d+ tests?",
+        "Tests: 12, Assertions: 20, Failures: 1.",
+    ),
+    follows(r"(?:FAILURES|ERRORS)!+$|There (?:was|were) \d+ (?:failure|error)s?:", "FAILURES!"),
+    notice(r"Failures:$|Failed examples:$|Pending: \(Failures", "Failed examples:"),
+    test(
+        r"(?:FAIL|ERROR) in \((?P<test>\S+)\) \(",
+        "FAIL in (adds) (sum_test.clj:9)\nexpected: (= 3 (sum 1 2))\n  actual: (not (= 3 2))",
+        Body(most=4, within=r"\s*(?:expected|actual):|[a-z]"),
+    ),
+    test(
+        r" *(?:(?:── |-- )(?:\d+\. )?|\d+\. )(?:Failure|Error)(?: \(.*?\))?: (?P<test>.*?)(?: \(@.*\))?(?: (?:─|-)+)?$",
+        "── Failure ('test-sum.R:9:3'): adds ──\nsum(1, 2) not equal to 3.",
+        Body(most=3, until=r"Backtrace|\[ FAIL"),
+    ),
+    test(
+        r"#\s+Failed test (?:'(?P<test>.*)'|at )",
+        "#   Failed test 'adds'\n#   at t/sum.t line 9.\n#          got: '2'",
+        Body(most=12, within=r"#\s\s"),
+    ),
+    test(
+        r" {0,3}\d+\)(?: |$)(?P<test>.*)",
+        "  1) Sum adds\n     Failure/Error: expect(sum).to eq 3\n       expected: 3\n     # ./spec/sum_spec.rb:4",
+        Body(
+            most=200,
+            shape=Shape.NUMBERED,
+            until=r"\S| *\d+\)(?: |$)",
+            ends_with_stack=True,
+            requires=r"(?i).*(?:error|fail|expect|assert|exception|\*\* \(|timeout|match)",
+            unless=r"\s*(?:✓|✔|# [A-Z])",
+        ),
+    ),
+    mention(
+        r"(?P<test>\S+) +\(Wstat: [1-9].* Tests: \d+ (?P<message>Failed: \d+)\)",
+        "t/sum.t (Wstat: 256 Tests: 3 Failed: 1)",
+    ),
+    mention(
+        r"(?:FAIL|BORK) (?P<test>.*\[(?P<path>\S+\.phpt)\])", "FAIL Sums add up [tests/sum.phpt]"
+    ),
+    mention(
+        r"(?:cucumber|behat) (?P<path>\S+\.feature):(?P<line>\d+) # (?P<test>.*)",
+        "cucumber features/sum.feature:3 # Scenario: Adding",
+    ),
+    mention(r"\(fail\) (?P<test>.*?)(?: \[[\d.]+m?s\])?$", "(fail) sum > adds [0.2ms]"),
+    mention(r" *✘ (?:\[fail\]: |Test )(?P<test>.*?)(?: failed after .*)?$", "  ✘ [fail]: adds"),
+    test(
+        r" +✗ (?P<test>test\w+), (?P<message>.*)",
+        "    ✗ testAdds, XCTAssertEqual failed: 2 is not 3",
+    ),
+    test(
+        PATH + r":(?P<line>\d+):(?P<test>\w+):FAIL:?(?P<message>.*)",
+        "test_sum.c:9:test_adds:FAIL: Expected 3 Was 2",
+    ),
+    test(
+        r"FAIL! +: (?P<test>\S+\(.*?\)) (?P<message>.*)",
+        "FAIL!  : SumTest::adds() Compared values are not the same\n   Actual: 2",
+        INDENTED,
+    ),
+    test(
+        r"(?P<test>\S.*?) +\| FAIL \|$", "Adds   | FAIL |\n2 != 3", Body(most=6, until="[-=]{20}")
+    ),
+    test(
+        r" *\[-\] (?P<test>.*) [\d.]+m?s\b", "  [-] adds 12ms\n    Expected 3, but got 2.", INDENTED
+    ),
+    test(
+        r"[\d:]+ \+\d+ (?:~\d+ )?-\d+: (?P<test>.*) \[E\]$",
+        "00:01 +2 -1: adds [E]\n  Expected: <3>",
+        INDENTED,
+    ),
+    test(
+        r"==> X (?P<test>\S.*?) +[\d.]+s (?P<message>.*)",
+        "==> X SumSuite.adds  0.01s failed: not 3",
+    ),
+    test(
+        r"Failure (?:→|->) (?P<path>\S+) @ (?P<line>\d+)",
+        "Failure -> spec/sum.lua @ 9\nadds\nnot 3",
+        Body(most=6, until="stack traceback|Failure "),
+    ),
+    test(
+        r" +FAILED +(?P<test>Tests\\\S+ > .*?)(?: {2,}\S+)?$",
+        "   FAILED  Tests\\SumTest > adds\n  Failed asserting that 2 is 3.\n  at tests/SumTest.php:9",
+        STACK,
+    ),
+    test(r"\s*\[(?:FAIL|Fail)\] (?P<test>\S.*)", "  [FAIL] Sum [It] adds", INDENTED),
+)
