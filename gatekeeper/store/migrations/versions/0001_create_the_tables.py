@@ -57,8 +57,18 @@ def upgrade() -> None:
         sa.Column("shown", sa.Text(), nullable=True),
         sa.Column("received_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("done_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("trusted", sa.Boolean(), nullable=True),
+        sa.Column("steps", sa.Text(), nullable=False),
+        sa.Column("reply_sent", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("repo_id", "id", name=op.f("pk_commands")),
     )
+    with op.batch_alter_table("commands", schema=None) as batch_op:
+        batch_op.create_index("ix_commands_author", ["repo_id", "author", "done_at"], unique=False)
+        batch_op.create_index(batch_op.f("ix_commands_done_at"), ["done_at"], unique=False)
+        batch_op.create_index(
+            "ix_commands_trusted", ["repo_id", "trusted", "done_at"], unique=False
+        )
+
     op.create_table(
         "declines",
         sa.Column("repo_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
@@ -113,8 +123,25 @@ def upgrade() -> None:
         sa.Column("fingerprint", sa.Text(), nullable=False),
         sa.Column("private", sa.Boolean(), nullable=False),
         sa.Column("finding", sa.Text(), nullable=False),
+        sa.Column("first_seen", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("changes", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("repo_id", "fingerprint", name=op.f("pk_findings")),
     )
+    with op.batch_alter_table("findings", schema=None) as batch_op:
+        batch_op.create_index("ix_findings_changes", ["repo_id", "changes"], unique=False)
+        batch_op.create_index("ix_findings_first_seen", ["repo_id", "first_seen"], unique=False)
+
+    op.create_table(
+        "flakes",
+        sa.Column("repo_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("fingerprint", sa.Text(), nullable=False),
+        sa.Column("seconds", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("tally", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("repo_id", "fingerprint", name=op.f("pk_flakes")),
+    )
+    with op.batch_alter_table("flakes", schema=None) as batch_op:
+        batch_op.create_index("ix_flakes_cost", ["repo_id", "seconds", "fingerprint"], unique=False)
+
     op.create_table(
         "freezes",
         sa.Column("repo_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
@@ -123,6 +150,17 @@ def upgrade() -> None:
         sa.Column("reason", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("repo_id", "branch", name=op.f("pk_freezes")),
     )
+    op.create_table(
+        "history_reads",
+        sa.Column("repo_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("complete", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("repo_id", "key", name=op.f("pk_history_reads")),
+    )
+    with op.batch_alter_table("history_reads", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_history_reads_at"), ["at"], unique=False)
+
     op.create_table(
         "job_results",
         sa.Column("repo_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
@@ -147,6 +185,40 @@ def upgrade() -> None:
         )
         batch_op.create_index("ix_job_results_pull", ["repo_id", "pull", "outcome"], unique=False)
 
+    op.create_table(
+        "known_issue_matches",
+        sa.Column("repo_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("fingerprint", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint(
+            "repo_id", "number", "fingerprint", name=op.f("pk_known_issue_matches")
+        ),
+    )
+    with op.batch_alter_table("known_issue_matches", schema=None) as batch_op:
+        batch_op.create_index(
+            "ix_known_issue_matches_fingerprint", ["repo_id", "fingerprint", "number"], unique=False
+        )
+
+    op.create_table(
+        "known_issue_openings",
+        sa.Column("repo_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("rule", sa.Text(), nullable=False),
+        sa.Column("login", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("issue", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("repo_id", "rule", name=op.f("pk_known_issue_openings")),
+    )
+    op.create_table(
+        "known_issues",
+        sa.Column("repo_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("issue", sa.Text(), nullable=False),
+        sa.Column("tally", sa.Text(), nullable=False),
+        sa.Column("quiet_runs", sa.Integer(), nullable=False),
+        sa.Column("tried_up_to", sa.Text(), nullable=True),
+        sa.Column("outdated", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("repo_id", "number", name=op.f("pk_known_issues")),
+    )
     op.create_table(
         "merge_groups",
         sa.Column("repo_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
@@ -307,6 +379,20 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_sessions_expires_at"), ["expires_at"], unique=False)
 
     op.create_table(
+        "shown_heads",
+        sa.Column("repo_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("head", sa.Text(), nullable=False),
+        sa.Column("since", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("replaced_another", sa.Boolean(), nullable=False),
+        sa.Column("open_since", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("repo_id", "number", "head", name=op.f("pk_shown_heads")),
+    )
+    with op.batch_alter_table("shown_heads", schema=None) as batch_op:
+        batch_op.create_index("ix_shown_heads_head", ["repo_id", "head"], unique=False)
+        batch_op.create_index(batch_op.f("ix_shown_heads_since"), ["since"], unique=False)
+
+    op.create_table(
         "sightings",
         sa.Column("repo_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("fingerprint", sa.Text(), nullable=False),
@@ -321,6 +407,7 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("sightings", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_sightings_at"), ["at"], unique=False)
+        batch_op.create_index("ix_sightings_job", ["provider", "job_id"], unique=False)
 
     op.create_table(
         "surveys",
