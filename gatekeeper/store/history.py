@@ -10,7 +10,8 @@ from sqlalchemy import Connection
 from gatekeeper.gate.findings import Finding
 from gatekeeper.gate.runs import JobKey, Outcome
 from gatekeeper.store.columns import Id, Json, Text, UtcDateTime, metadata, utc_now
-from gatekeeper.store.records import insert_new, values_of
+from gatekeeper.store.records import columns_of, insert_new, load, values_of
+from gatekeeper.store.writes import upsert
 
 job_results = sa.Table(
     "job_results",
@@ -43,6 +44,7 @@ sightings = sa.Table(
     sa.Column("at", UtcDateTime, nullable=False, index=True),
     # The job passed when it was run again on the same commit.
     sa.Column("flaky", sa.Boolean, nullable=False),
+    sa.Index("ix_sightings_job", "provider", "job_id"),
 )
 
 # The first sighting's text, once for each fingerprint.
@@ -53,6 +55,22 @@ findings = sa.Table(
     sa.Column("fingerprint", Text, primary_key=True),
     sa.Column("private", sa.Boolean, nullable=False),
     sa.Column("finding", Json(Finding), nullable=False),
+    sa.Column("first_seen", UtcDateTime, nullable=False),
+    # How often its sightings have changed since they were last counted.
+    sa.Column("changes", sa.Integer, nullable=False, default=0),
+    sa.Index("ix_findings_changes", "repo_id", "changes"),
+    sa.Index("ix_findings_first_seen", "repo_id", "first_seen"),
+)
+
+# The runs and commits of branches that have been read into the history.
+history_reads = sa.Table(
+    "history_reads",
+    metadata,
+    sa.Column("repo_id", Id, primary_key=True),
+    sa.Column("key", Text, primary_key=True),
+    sa.Column("at", UtcDateTime, nullable=False, index=True),
+    # Reading it again would add nothing.
+    sa.Column("complete", sa.Boolean, nullable=False),
 )
 
 # The outside pipelines that reported on a commit whose CI is over, as (pipeline, title).
@@ -92,8 +110,18 @@ class Sighting:
     private: bool
 
 
+@dataclass(frozen=True, slots=True)
+class Read:
+    key: str
+    at: datetime
+    complete: bool
+
+
 def record(conn: Connection, results: Iterable[JobResult], seen: Collection[Sighting]) -> None:
+    """All of one repository. What is recorded already is not counted again."""
     insert_new(conn, job_results, map(values_of, results))
+    if not (seen := _news(conn, seen)):
+        return
     insert_new(conn, sightings, (_key(each) | _place(each) for each in seen))
     texts = {each.finding.fingerprint: each for each in seen}.values()
     insert_new(conn, findings, map(_text, texts))
@@ -102,6 +130,13 @@ def record(conn: Connection, results: Iterable[JobResult], seen: Collection[Sigh
         query = sightings.update().where(sightings.c.fingerprint.in_(marks))
         query = query.filter_by(repo_id=result.repo_id, provider=result.provider, flaky=False)
         conn.execute(query.filter_by(job_id=result.job_id).values(flaky=True))
+    mark_changed(conn, seen[0].result.repo_id, {each.finding.fingerprint for each in seen})
+
+
+def mark_changed(conn: Connection, repo_id: int, fingerprints: Collection[str]) -> None:
+    query = findings.update().filter_by(repo_id=repo_id)
+    query = query.where(findings.c.fingerprint.in_(fingerprints))
+    conn.execute(query.values(changes=findings.c.changes + 1))
 
 
 def flaky_elsewhere(
@@ -136,6 +171,59 @@ def save_pipelines_on(conn: Connection, repo_id: int, sha: str, titles: dict[str
     insert_new(conn, reported_pipelines, [row])
 
 
+def reads(conn: Connection, repo_id: int, keys: Collection[str]) -> dict[str, Read]:
+    query = columns_of(Read, history_reads).filter_by(repo_id=repo_id)
+    return {each.key: each for each in load(conn, Read, query.where(history_reads.c.key.in_(keys)))}
+
+
+def save_read(conn: Connection, repo_id: int, read: Read) -> None:
+    upsert(conn, history_reads, {"repo_id": repo_id} | values_of(read))
+
+
+def runs_since(
+    conn: Connection,
+    repo_id: int,
+    branch: str,
+    jobs: tuple[str, Collection[str]],
+    since: datetime,
+    most: int,
+) -> int:
+    """The branch's own runs in which one of a pipeline's jobs passed, or had its failure read."""
+    results, (pipeline, names) = job_results.c, jobs
+    same_job = (sightings.c.provider == results.provider) & (sightings.c.job_id == results.job_id)
+    was_read = sa.exists().where(same_job, sightings.c.repo_id == repo_id)
+    query = sa.select(results.run_id).filter_by(repo_id=repo_id, pipeline=pipeline, branch=branch)
+    query = query.where(results.name.in_(names), results.at > since, results.pull.is_(None))
+    query = query.where((results.outcome == Outcome.PASSED.value) | was_read)
+    return len(conn.scalars(query.distinct().limit(most)).all())
+
+
+def commits_tested(conn: Connection, repo_id: int, branch: str, most: int) -> int:
+    query = sa.select(job_results.c.sha).filter_by(repo_id=repo_id, pull=None, branch=branch)
+    query = query.filter_by(outcome=Outcome.PASSED.value)
+    return len(conn.scalars(query.distinct().limit(most)).all())
+
+
+def _news(conn: Connection, seen: Collection[Sighting]) -> list[Sighting]:
+    """Those that are not stored, or that have turned out flaky since."""
+    if not seen:
+        return []
+    stored = sightings.c
+    query = sa.select(stored.repo_id, stored.provider, stored.job_id, stored.fingerprint)
+    query = query.add_columns(stored.flaky).where(
+        stored.provider.in_({each.result.provider for each in seen}),
+        stored.job_id.in_({each.result.job_id for each in seen}),
+    )
+    known = {tuple(row[:-1]): row.flaky for row in conn.execute(query)}
+
+    def is_news(each: Sighting) -> bool:
+        result = each.result
+        key = (result.repo_id, result.provider, result.job_id, each.finding.fingerprint)
+        return key not in known or (each.flaky and not known[key])
+
+    return list(filter(is_news, seen))
+
+
 def _key(seen: Sighting) -> dict[str, object]:
     return {"repo_id": seen.result.repo_id, "fingerprint": seen.finding.fingerprint}
 
@@ -147,4 +235,5 @@ def _place(seen: Sighting) -> dict[str, object]:
 
 
 def _text(seen: Sighting) -> dict[str, object]:
-    return _key(seen) | {"private": seen.private, "finding": seen.finding}
+    text = {"private": seen.private, "finding": seen.finding, "first_seen": seen.result.at}
+    return _key(seen) | text

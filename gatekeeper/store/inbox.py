@@ -2,13 +2,26 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Literal
 
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from gatekeeper.store.columns import Id, Text, UtcDateTime, metadata, utc_now
+from gatekeeper.store.columns import Id, Json, Text, UtcDateTime, metadata, utc_now
 from gatekeeper.store.records import columns_of, load_one, values_of
 from gatekeeper.store.writes import insert_if_absent
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """How far one of a comment's commands has got."""
+
+    status: Literal["begun", "done", "refused"]
+    # In Markdown. Empty where a reaction says enough.
+    reply: str = ""
+    # What it set out to change, by which a retry can tell whether it did.
+    targets: tuple[str, ...] = ()
+
 
 deliveries = sa.Table(
     "deliveries",
@@ -31,7 +44,12 @@ commands = sa.Table(
     sa.Column("head", Text),
     sa.Column("shown", Text),
     sa.Column("received_at", UtcDateTime, nullable=False),
-    sa.Column("done_at", UtcDateTime),
+    sa.Column("done_at", UtcDateTime, index=True),
+    sa.Column("trusted", sa.Boolean),
+    sa.Column("steps", Json(tuple[Step, ...]), nullable=False),
+    sa.Column("reply_sent", sa.Boolean, nullable=False),
+    sa.Index("ix_commands_author", "repo_id", "author", "done_at"),
+    sa.Index("ix_commands_trusted", "repo_id", "trusted", "done_at"),
 )
 
 
@@ -52,6 +70,11 @@ class Command:
     shown: str | None = None
     received_at: datetime = field(default_factory=utc_now)
     done_at: datetime | None = None
+    # Whether its author may write or manage. None until GitHub has been asked.
+    trusted: bool | None = None
+    steps: tuple[Step, ...] = ()
+    # Set before the reply is sent, so it may or may not have arrived.
+    reply_sent: bool = False
 
 
 def record_delivery(conn: Connection, delivery: str, event: str, repo_id: int | None) -> bool:
@@ -70,6 +93,25 @@ def pending_command(conn: Connection, repo_id: int, command_id: str) -> Command 
     return load_one(conn, Command, query)
 
 
-def finish_command(conn: Connection, command: Command) -> None:
+def save_progress(conn: Connection, command: Command) -> None:
     query = commands.update().filter_by(repo_id=command.repo_id, id=command.id)
-    conn.execute(query.values(done_at=utc_now()))
+    progress = ("trusted", "steps", "reply_sent", "done_at")
+    conn.execute(query.values({name: getattr(command, name) for name in progress}))
+
+
+def next_in_line(conn: Connection, command: Command) -> str | None:
+    """The id of the oldest pending command by the same person in the same place."""
+    query = sa.select(commands.c.id).filter_by(repo_id=command.repo_id, author=command.author)
+    query = query.filter_by(done_at=None, number=command.number)
+    return conn.scalar(query.order_by(commands.c.comment_id, commands.c.received_at).limit(1))
+
+
+def was_trusted(conn: Connection, repo_id: int, author: str) -> bool:
+    query = sa.select(commands.c.id).filter_by(repo_id=repo_id, author=author, trusted=True)
+    return conn.scalar(query.limit(1)) is not None
+
+
+def strangers_since(conn: Connection, repo_id: int, since: datetime) -> list[str]:
+    """The author of each command that turned out to be a stranger's."""
+    query = sa.select(commands.c.author).filter_by(repo_id=repo_id, trusted=False)
+    return list(conn.scalars(query.where(commands.c.done_at >= since)))
