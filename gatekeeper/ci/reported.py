@@ -9,12 +9,11 @@ from gatekeeper.ci.github_reruns import refusals_as_certain
 from gatekeeper.ci.provider import Report, RerunRefused
 from gatekeeper.errors import GatekeeperError
 from gatekeeper.gate.findings import LogRule, Reading
-from gatekeeper.gate.runs import ACTIONS, Evidence, Job, Outcome, Run
+from gatekeeper.gate.runs import ACTIONS, REPORTED, Evidence, Job, Outcome, Run
 from gatekeeper.github.checks import CheckRun, CheckSuite, Status
 from gatekeeper.github.repos import RepoApi
 from gatekeeper.logs import read_notes
 
-REPORTED = "reported"
 _CHECK = "check-"
 _STATUS = "status-"
 _NEVER = datetime.max.replace(tzinfo=UTC)

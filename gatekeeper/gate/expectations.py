@@ -17,6 +17,7 @@ _REASONS = {
     Origin.POLICY: f"{POLICY_PATH} requires it",
     Origin.BRANCH_RULE: "The branch's rules require it",
     Origin.LEARNED: "It reported on all recent PRs into this branch",
+    Origin.OLD_BASE: "It had not passed when the PR was retargeted, and must run anew",
 }
 _WAY_OUT = "Start it, by closing and reopening the PR if need be, or waive it for this commit."
 _DISMISS = "Start it. If it no longer runs for this branch, a release manager can dismiss it."
@@ -79,7 +80,7 @@ def _meets(run: Run, expected: Expectation) -> bool:
             is_it = (run.provider, run.pipeline) == (ACTIONS, expected.name)
             # A workflow that can't start is reported under whatever event found that out.
             return is_it and (run.event in expected.events or (run.outcome.failed and not run.jobs))
-        case Origin.LEARNED:
+        case Origin.LEARNED | Origin.OLD_BASE:
             return run.pipeline == expected.name
         case Origin.POLICY:
             names = run_names(run) + [name for job in run.jobs for name in job_names(run, job)]

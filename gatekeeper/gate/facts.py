@@ -21,6 +21,7 @@ class Origin(StrEnum):
     POLICY = "policy"
     BRANCH_RULE = "branch_rule"
     LEARNED = "learned"
+    OLD_BASE = "old_base"
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,7 +11,7 @@ from gatekeeper.gate.failures import Failure, cause_of, quote
 from gatekeeper.gate.findings import Kind
 from gatekeeper.gate.policy import Policy
 from gatekeeper.gate.run_items import unfinished
-from gatekeeper.gate.runs import Outcome
+from gatekeeper.gate.runs import ACTIONS, Outcome
 from gatekeeper.gate.verdict import Item, Link, Remedy, Section
 from gatekeeper.gate.words import listing
 
@@ -86,7 +86,9 @@ class JobJudge:
         tests_nothing = definition and (
             definition.is_summary or definition.only_on_failure or not definition.tests_code
         )
-        stoppers = [] if tests_nothing else self._stoppers(execution)
+        # The other providers report a job that a failure held back as cancelled.
+        by_itself = tests_nothing or execution.run.provider != ACTIONS
+        stoppers = [] if by_itself else self._stoppers(execution)
         if definition and definition.runs_after_failure:
             stoppers = [each for each in stoppers if each.cancelled]
         if not stoppers:
@@ -98,6 +100,7 @@ class JobJudge:
             summary=f"It never ran, because {stoppers[0].job.name} {ended}.",
             next_step="Get the job that it needs to pass, or waive it for this commit.",
             cause=cause_of(stoppers[0]),
+            rerun_is_futile=True,
         )
 
     def _stoppers(self, skipped: Execution) -> list[Execution]:

@@ -90,16 +90,14 @@ class _Planner:
 
 def _worth_rerunning(items: dict[int, Item]) -> dict[int, Item]:
     # What a real failure kept from running will run once that is dealt with, and not before.
-    settled = {
-        item.cause
-        for item in items.values()
-        if item.code not in RERUN_CODES or item.rerun_is_futile
-    }
-    return {
+    real = {item.cause for item in items.values() if item.code not in RERUN_CODES}
+    candidates = {
         n: item
         for n, item in items.items()
-        if item.code in RERUN_CODES and not (item.code is Code.UNTESTED and item.cause in settled)
+        if item.code in RERUN_CODES and not (item.code is Code.UNTESTED and item.cause in real)
     }
+    curable = {item.cause for item in candidates.values() if not item.rerun_is_futile}
+    return {n: item for n, item in candidates.items() if item.cause in curable}
 
 
 def _noted(item: Item, note: str) -> Item:

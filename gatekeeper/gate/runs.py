@@ -8,6 +8,8 @@ from typing import NamedTuple
 from gatekeeper.gate.findings import Reading
 
 ACTIONS = "github-actions"
+# Any other check or status, known only from what GitHub holds.
+REPORTED = "reported"
 
 
 class Outcome(StrEnum):

@@ -105,6 +105,7 @@ class Item:
     job_id: str = ""
     run: RunRef | None = None
     can_rerun: bool = False
+    # It earns no rerun of its own, though it joins one of a job with the same cause.
     rerun_is_futile: bool = False
     findings: tuple[Finding, ...] = ()
     # The fingerprints that no evidence explains.

@@ -1,17 +1,16 @@
 """Turns a webhook into due marks. An event only wakes: the workers read the present state."""
 
-import re
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from gatekeeper.gate.codes import State
+from gatekeeper.gate.commands import may_hold_command
 from gatekeeper.gate.policy import Policy
-from gatekeeper.gate.verdict import digest
 from gatekeeper.github import events
 from gatekeeper.service import due
 from gatekeeper.service.context import Service
 from gatekeeper.service.policies import stored_rules
-from gatekeeper.store import branches, groups, inbox, pulls, repositories
+from gatekeeper.store import branches, groups, inbox, known_issues, pulls, repositories
 from gatekeeper.store.columns import utc_now
 from gatekeeper.store.database import Connection
 from gatekeeper.store.groups import QUEUE_PREFIX, queued_group
@@ -19,7 +18,6 @@ from gatekeeper.store.inbox import Command
 from gatekeeper.store.queue import Task, mark_due
 from gatekeeper.store.repositories import RepoRecord
 
-_COMMAND = re.compile(r"^[ \t]*/gatekeeper\b", re.IGNORECASE | re.MULTILINE)
 
 
 def receive(service: Service, delivery: str, name: str, event: events.Event | None) -> None:
@@ -122,7 +120,7 @@ class _Intake:
         """A branch's own results are the evidence for and against its PRs' failures."""
         if event.branch == self.repo.default_branch:
             if event.outcome.ended:
-                self._mark(due.history(self.repo.id, event.branch), self.later)
+                self._record_later(event.branch)
                 self._wake_all(None)
             return
         for branch in branches.of_repo(self.conn, self.repo.id):
@@ -130,7 +128,7 @@ class _Intake:
                 self._mark(due.release(self.repo.id, branch.name))
                 if event.outcome.ended:
                     self._wake_all(branch.name, State.READY, State.BLOCKED)
-                    self._mark(due.history(self.repo.id, branch.name), self.later)
+                    self._record_later(branch.name)
 
     def _wake_others_that_fail(self, base: str, number: int) -> None:
         """One PR's run can be another's baseline."""
@@ -142,18 +140,17 @@ class _Intake:
         labels = {label.lower() for label in (*event.labels, event.label_name)}
         if self.policy.known_issue_label.lower() in labels:
             self._wake_all(None, State.BLOCKED, State.WAITING)
+            self._mark(known_issues.task(self.repo.id))
         is_blocker = labels & {label.lower() for label in self.policy.blocker_labels}
         self._releases(None if is_blocker else self.later)
 
     def _comment(self, event: events.CommentEvent) -> None:
-        if event.sender_type != "Bot" and _COMMAND.search(event.body):
+        if event.sender_type != "Bot" and may_hold_command(event.body):
             key = f"comment-{event.comment_id}"
             command = Command(self.repo.id, key, event.author, event.body, event.number)
-            verdict = pulls.verdict_of(self.conn, self.repo.id, event.number)
-            head, shown = None, None
-            if verdict:
-                head, shown = verdict.head, digest(verdict.head, verdict.open_items)
-            self._enqueue(replace(command, comment_id=event.comment_id, head=head, shown=shown))
+            pull = pulls.get(self.conn, self.repo.id, event.number)
+            head = pull.head if pull else None
+            self._enqueue(replace(command, comment_id=event.comment_id, head=head))
         elif not event.on_pull:
             # It may be a request on a tracker issue.
             self._releases(self.later)
@@ -192,6 +189,10 @@ class _Intake:
         for branch in branches.of_repo(self.conn, self.repo.id):
             if branch.active:
                 self._mark(due.release(self.repo.id, branch.name), at)
+
+    def _record_later(self, branch: str) -> None:
+        task = due.history(self.repo.id, branch)
+        mark_due(self.conn, task, self.later, self.delivery, routine=True)
 
     def _mark(self, task: Task, at: datetime | None = None) -> None:
         mark_due(self.conn, task, at, self.delivery)

@@ -19,6 +19,7 @@ MOST_INDEPENDENT = 5
 LEARN_FROM = range(2, 6)
 # By then, whatever was going to report on a PR has done so.
 SETTLED_AFTER = timedelta(hours=1)
+CLOCK_SKEW = timedelta(minutes=10)
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Neighbours:
             if pull.number != self.number
             and pull.head_sha != self.head
             and since <= pull.updated_at
-            and pull.created_at <= self.now
+            and pull.created_at <= self.now + CLOCK_SKEW
         ]
 
     @cached_property

@@ -8,8 +8,8 @@ from datetime import datetime, timedelta
 from gatekeeper.gate.codes import TICKED_BY_REVIEW
 from gatekeeper.gate.commits import PickReport
 from gatekeeper.gate.executions import PULL_EVENTS
-from gatekeeper.gate.facts import CiFacts, Facts, RerunFacts
-from gatekeeper.gate.runs import JobKey, Run
+from gatekeeper.gate.facts import CiFacts, Expectation, Facts, Origin, RerunFacts
+from gatekeeper.gate.runs import ACTIONS, REPORTED, JobKey, Outcome, Run
 from gatekeeper.gate.workflows import (
     Workflow,
     coverage_gaps,
@@ -70,6 +70,7 @@ def gather_pull(snapshot: Snapshot, pull: Pull, now: datetime, may_rerun: bool =
     expected = [
         *expected_workflows(repo, ci, [(each, pull_events(each)) for each in triggered]),
         *listing_required.result(),
+        *_left_behind([run for run in listing.result() if run not in runs]),
         *neighbours.learned({run.pipeline for run in runs}),
     ]
     change = Change(report.merge_base, report.picks, neighbours)
@@ -137,12 +138,20 @@ class _Workflows:
 
 def _counts(run: Run, pull: Pull, retargeted_at: datetime | None) -> bool:
     """Whether the run tested this PR against its present base. A push's run has no base."""
-    if retargeted_at and run.created_at < retargeted_at and run.event != "push":
+    # A provider's retry builds the old merge again, while a status that is set anew is new.
+    begun = run.started_at if run.provider == REPORTED else run.created_at
+    if retargeted_at and begun < retargeted_at and run.event != "push":
         return False
-    if run.event not in PULL_EVENTS:
+    if run.provider != ACTIONS or run.event not in PULL_EVENTS:
         return True
     for_another_base = run.pulls and all(base != pull.base_ref for _, base in run.pulls)
     return not for_another_base
+
+
+def _left_behind(discounted: Sequence[Run]) -> list[Expectation]:
+    """Retargeting must not make an outside pipeline's failure vanish."""
+    unmet = (r for r in discounted if r.provider != ACTIONS and r.outcome is not Outcome.PASSED)
+    return list(dict.fromkeys(Expectation(Origin.OLD_BASE, r.pipeline, r.title) for r in unmet))
 
 
 def _failed_on_earlier_heads(

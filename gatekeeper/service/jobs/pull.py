@@ -19,7 +19,7 @@ from gatekeeper.service.gather.people import stored_waivers
 from gatekeeper.service.gather.pull import gather_pull, head_seen_at
 from gatekeeper.service.gather.snapshot import Snapshot, take_snapshot
 from gatekeeper.service.rerun import send_reruns
-from gatekeeper.store import audit, groups, pulls
+from gatekeeper.store import audit, groups, pulls, shown
 from gatekeeper.store.columns import utc_now
 from gatekeeper.store.database import Connection
 from gatekeeper.store.leases import Lease
@@ -138,6 +138,7 @@ def _store(
             fresh=not (superseded or twins),
         )
         pulls.save(conn, record, verdict)
+        shown.note(conn, repo.id, record.number, verdict)
         for head in sorted({record.head, before.head if before else record.head}):
             mark_due(conn, due.check(repo.id, head), cause=lease.cause)
         for twin in twins:

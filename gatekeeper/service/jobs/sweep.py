@@ -67,6 +67,8 @@ def _record_branches(
         if old is None or old.tip != tip or old.active or name in busy:
             branches.save(conn, BranchRecord(repo_id, name, tip))
             yield due.release(repo_id, name)
+            if old and old.active:
+                yield due.history(repo_id, name)
 
 
 def _record_groups(conn: Connection, snapshot: Snapshot, gated: set[str]) -> Iterator[Task]:

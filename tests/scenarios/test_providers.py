@@ -1,0 +1,71 @@
+"""Each outside provider, from a failure through its rerun to green."""
+
+import pytest
+
+from gatekeeper.sandbox import logs
+from gatekeeper.sandbox.providers import Azure, Buildkite, CircleCI, Fault, Jenkins
+from tests.support.world import RELEASE
+
+LOST_FETCH = (
+    "fatal: unable to access 'https://git.example/acme/runtime/': "
+    "Could not resolve host: git.example\n"
+)
+FAILED_TEST = logs.pytest_output({"tests/test_gpu.py::test_conv": "ValueError: secret_kernel"})
+
+
+@pytest.fixture(params=[Azure, Jenkins, CircleCI, Buildkite])
+def ci(request, world):
+    with request.param(world.repo) as stand_in:
+        world.configure(stand_in.environ)
+        yield stand_in
+
+
+def pick_with_build(world, ci):
+    pr = world.open_pick()
+    pr.start_run("CI").finish()
+    return pr, ci.start("gpu", ["train"], pull=pr)
+
+
+def test_failure_is_rerun_to_green(world, ci):
+    pr, build = pick_with_build(world, ci)
+    assert world.gate(pr).state == "waiting"
+
+    build.fail("train", LOST_FETCH, step="Checkout")
+    world.sweep()
+    assert len(ci.reruns) == 1
+    assert pr.gate.state == "waiting"
+
+    ci.reruns[0].finish()
+    assert world.gate(pr).state == "ready"
+    assert "flaky" in world.codes(pr)
+
+
+def test_failure_of_the_branch_is_excused(world, ci):
+    ci.start("gpu", ["train"], branch=RELEASE).fail("train", FAILED_TEST)
+    pr, build = pick_with_build(world, ci)
+    build.fail("train", FAILED_TEST)
+
+    assert world.codes(pr) == {"faithful", "passed", "broken_on_base"}
+
+
+@pytest.mark.parametrize("fault", [Fault.DOWN, Fault.SIGN_IN_PAGE])
+def test_provider_in_trouble_is_unreadable_and_tried_again(world, ci, fault):
+    pr, build = pick_with_build(world, ci)
+    build.fail("train", FAILED_TEST)
+    ci.fault = fault
+    assert world.item(pr, "unreadable").state == "blocked"
+
+    ci.fault = None
+    world.settle()
+    assert pr.gate.title.startswith("New failure")
+
+
+def test_private_ci_is_not_quoted_in_the_check(world):
+    with Jenkins(world.repo, public=False) as jenkins:
+        world.configure(jenkins.environ)
+        pr, build = pick_with_build(world, jenkins)
+        build.fail("train", FAILED_TEST)
+
+        assert "in a private CI" in world.gate(pr).summary
+        assert "secret_kernel" not in pr.gate.summary + pr.gate.title
+        assert "test_conv" not in pr.gate.summary
