@@ -53,8 +53,9 @@ class ActionsProvider:
     def with_jobs(self, run: Run) -> Run:
         return add_jobs(run, self._repo.actions.jobs(int(run.id)))
 
-    def branch_runs(self, run: Run, branch: str, since: datetime) -> list[Run]:
-        workflow = run.pipeline_id or run.pipeline.rpartition("/")[2]
+    def branch_runs(self, run: Run | None, branch: str, since: datetime) -> list[Run]:
+        """With no run, those of every workflow."""
+        workflow = (run.pipeline_id or run.pipeline.rpartition("/")[2]) if run else None
         listed = islice(self._repo.actions.history(workflow, branch), MAX_HISTORY)
         try:
             # A run that begins meanwhile pushes another onto the next page, where it shows again.

@@ -68,6 +68,11 @@ class Results:
         with _refusals_as_outages():
             return self._provider(run).branch_runs(run, branch, since)
 
+    def workflow_runs(self, branch: str, since: datetime) -> list[Run]:
+        """Every Actions workflow's runs on a branch's own commits, newest first, without jobs."""
+        with _refusals_as_outages():
+            return self._actions.branch_runs(None, branch, since)
+
     def with_jobs(self, run: Run) -> Run:
         with _refusals_as_outages():
             return self._provider(run).with_jobs(run)
