@@ -107,12 +107,12 @@ def make_report(release: Release, place: Place, before: Standing | None) -> Repo
     obstacles = release.obstacles
     blocked = [_obstacle(each) for each in obstacles if each.row.lead.state is State.BLOCKED]
     waiting = [_obstacle(each) for each in obstacles if each.row.lead.state is State.WAITING]
-    sections = [_section("Blockers", blocked, MOST_BLOCKERS), _section("Waiting", waiting)]
+    sections = [section("Blockers", blocked, MOST_BLOCKERS), section("Waiting", waiting)]
     if before:
         heading = f"Changes since {local_time(before.at, place.timezone)}"
-        sections.append(_section(heading, list(_changes(release, before)) or [Line("", "None")]))
+        sections.append(section(heading, list(_changes(release, before)) or [Line("", "None")]))
     since = f" since {tidy(release.last_tag.name, NAME_LENGTH)}" if release.last_tag else ""
-    sections.append(_section(f"Waived and signed off{since}", _waived(release, place)))
+    sections.append(section(f"Waived and signed off{since}", _waived(release, place)))
     branch = tidy(release.branch, NAME_LENGTH)
     return Report(
         repository=tidy(place.repository, NAME_LENGTH),
@@ -123,7 +123,7 @@ def make_report(release: Release, place: Place, before: Standing | None) -> Repo
         summary=_summary(release, len(blocked), len(waiting)),
         commit=release.verdict.head[:10],
         as_of=local_time(release.judged_at, place.timezone),
-        sections=tuple(section for section in sections if section.lines),
+        sections=tuple(each for each in sections if each.lines),
     )
 
 
@@ -156,7 +156,7 @@ def _summary(release: Release, blocked: int, waiting: int) -> str:
     return " · ".join(text for shown, text in parts if shown)
 
 
-def _section(heading: str, lines: Sequence[Line], most: int = MOST_LINES) -> Section:
+def section(heading: str, lines: Sequence[Line], most: int = MOST_LINES) -> Section:
     return Section(heading, tuple(map(_tidied, lines[:most])), max(len(lines) - most, 0))
 
 

@@ -12,17 +12,18 @@ import structlog
 
 from gatekeeper.errors import GatekeeperError
 from gatekeeper.gate.codes import State
+from gatekeeper.gate.policy import Slack
 from gatekeeper.gate.release import Release
 from gatekeeper.gate.report import Report, standing_of
 from gatekeeper.service.context import Service
-from gatekeeper.service.policies import stored_rules
-from gatekeeper.service.reports import report_of, sender_for
+from gatekeeper.service.reports import last_post, report_of, sender_for
 from gatekeeper.slack.blocks import content_digest, report_message
 from gatekeeper.slack.errors import Refused, Uncertain, Uneditable
 from gatekeeper.slack.senders import Address, Bot, Webhook, spelled
 from gatekeeper.store import slack_posts
 from gatekeeper.store.database import Connection
 from gatekeeper.store.leases import Lease
+from gatekeeper.store.queue import mark_due
 from gatekeeper.store.repositories import RepoRecord
 from gatekeeper.store.slack_posts import Occasion, Post
 
@@ -40,18 +41,18 @@ class Poster:
     service: Service
     record: RepoRecord
     branch: str
+    slack: Slack
     now: datetime
     # None for a person's own command.
     lease: Lease | None = None
 
     @property
     def channel(self) -> str:
-        return spelled(stored_rules(self.record).policy.slack.channel or "")
+        return spelled(self.slack.channel or "")
 
     @property
     def sender(self) -> Bot | Webhook:
-        channel = stored_rules(self.record).policy.slack.channel
-        return sender_for(self.service.settings, channel, self.record.private)
+        return sender_for(self.service.settings, self.slack.channel, self.record.private)
 
     def post(self, release: Release, occasion: Occasion, last: Post | None) -> None:
         """Post the message that follows `last`."""
@@ -69,6 +70,15 @@ class Poster:
         self._confirm(post, address)
         log.info("report posted", branch=self.branch, occasion=occasion, state=release.state)
 
+    def post_now(self, release: Release) -> None:
+        with self.service.database.reading() as conn:
+            newest = slack_posts.latest(conn, self.record.id, self.branch)
+        if newest and newest[0].doubtful_until:
+            self.look_up(newest[0])
+        with self.service.database.reading() as conn:
+            last = last_post(conn, self.record.id, self.branch)
+        self.post(release, "requested", last)
+
     def update(self, post: Post, report: Report) -> None:
         sender, ready = self.sender, report.state is State.READY
         if not isinstance(sender, Bot):
@@ -85,6 +95,8 @@ class Poster:
         else:
             digest = content_digest(report)
             self._amend(post, "", digest=digest, shows_ready=ready, written_at=self.now)
+        finally:
+            self._mend_if_overtaken()
 
     def look_up(self, post: Post) -> bool:
         """Find out what became of a message in doubt. False if it is too early to tell."""
@@ -130,6 +142,12 @@ class Poster:
     def hold(self, conn: Connection) -> None:
         if self.lease:
             self.lease.hold(conn)
+
+    def _mend_if_overtaken(self) -> None:
+        """A worker that froze just before its edit may have overwritten a newer one."""
+        with self.service.database.transaction() as conn:
+            if self.lease and self.lease.superseded(conn):
+                mark_due(conn, self.lease.task)
 
     def _confirm(self, post: Post, address: Address, problem: str = "") -> None:
         self._amend(

@@ -58,10 +58,15 @@ def sender_for(settings: Settings, channel: str | None, private: bool) -> Bot | 
     return Webhook(url.get_secret_value())
 
 
+def page_of(settings: Settings, record: RepoRecord, branch: str) -> str:
+    """Empty where the service has no address that a reader could follow."""
+    return links.release_page(settings, record.full_name, branch) if settings.url else ""
+
+
 def report_of(
     settings: Settings, record: RepoRecord, release: Release, before: Standing | None
 ) -> Report:
-    page = links.release_page(settings, record.full_name, release.branch) if settings.url else ""
+    page = page_of(settings, record, release.branch)
     timezone = stored_rules(record).policy.slack.timezone
     return make_report(release, Place(record.full_name, record.html_url, page, timezone), before)
 
@@ -83,11 +88,16 @@ def is_requested(reporting: Reporting, last: Post | None) -> bool:
 
 
 def preview(service: Service, record: RepoRecord, branch: str) -> Report | None:
-    """What a message posted now would say. None until the release has been judged."""
+    """None until the release has been judged."""
     with service.database.reading() as conn:
-        release, last = stored_release(conn, record.id, branch), last_post(conn, record.id, branch)
-    if release is None:
-        return None
+        release = stored_release(conn, record.id, branch)
+    return next_report(service, record, release) if release else None
+
+
+def next_report(service: Service, record: RepoRecord, release: Release) -> Report:
+    """What a message posted now would say."""
+    with service.database.reading() as conn:
+        last = last_post(conn, record.id, release.branch)
     return report_of(service.settings, record, release, last.standing if last else None)
 
 

@@ -4,9 +4,9 @@ from flask import Flask
 
 from gatekeeper.settings import Settings
 from gatekeeper.store.database import Database
-from gatekeeper.web import guards, probes, problems, rendering, serving, sign_in, webhook
+from gatekeeper.web import guards, probes, problems, rendering, serving, sign_in, slack, webhook
 
-FOR_PROGRAMS = (probes.blueprint, webhook.blueprint)
+FOR_PROGRAMS = (probes.blueprint, webhook.blueprint, slack.blueprint)
 FOR_PEOPLE = (sign_in.blueprint,)
 
 

@@ -7,6 +7,7 @@ import structlog
 
 from gatekeeper.errors import GatekeeperError, Unavailable
 from gatekeeper.gate.codes import State
+from gatekeeper.gate.policy import Slack
 from gatekeeper.gate.release import Release
 from gatekeeper.gate.report_times import day_start, next_daily
 from gatekeeper.service import due
@@ -38,36 +39,39 @@ def run(service: Service, lease: Lease) -> datetime | None:
         record = repositories.get(conn, lease.task.repo_id)
         release = stored_release(conn, lease.task.repo_id, branch)
         reporting = slack_posts.reporting(conn, lease.task.repo_id, branch)
+        posts = slack_posts.latest(conn, lease.task.repo_id, branch, 2)
     if not (record and record.installation_id and release):
         return None
-    if not stored_rules(record).policy.slack.channel:
+    rules = stored_rules(record)
+    # A typo in the policy blocks the release, and must not leave its last green standing.
+    slack = Slack(posts[0].channel) if rules.problem and posts else rules.policy.slack
+    if not slack.channel:
         return None
-    poster = Poster(service, record, branch, now, lease)
+    poster = Poster(service, record, branch, slack, now, lease)
     reporting = _note_readiness(poster, release, reporting)
     if reporting.paused_until and now < reporting.paused_until:
         return reporting.paused_until
     try:
-        return _deliver(poster, release, reporting)
+        return _deliver(poster, release, reporting, posts)
     except GatekeeperError as error:
         return _note_problem(poster, error)
 
 
-def _deliver(poster: Poster, release: Release, reporting: Reporting) -> datetime:
-    last, *earlier = _latest(poster) or [None]
+def _deliver(poster: Poster, release: Release, reporting: Reporting, posts: list[Post]) -> datetime:
+    last, before, *_ = *posts, None, None
     if last and last.doubtful_until:
         return poster.now if poster.look_up(last) else poster.now + AFTER_OUTAGE
     sweep = timedelta(seconds=poster.service.settings.sweep_seconds)
     if poster.now - release.judged_at > STALE_SWEEPS * sweep:
         with poster.service.database.transaction() as conn:
             mark_due(conn, due.release(poster.record.id, poster.branch), routine=True)
-        _remember(poster, problem="The report waits until the release has been judged again.")
+        log.warning("report held back until its release is judged again", branch=poster.branch)
         return poster.now + sweep
-    slack = stored_rules(poster.record).policy.slack
     post_at, occasion = _next_post(poster, last, reporting)
     if last is None or post_at <= poster.now:
         poster.post(release, occasion, last)
-        return next_daily(slack, poster.now)
-    update_at = _update(poster, release, last, earlier[0] if earlier else None)
+        return next_daily(poster.slack, poster.now)
+    update_at = _update(poster, release, last, before)
     return min(post_at, update_at or post_at)
 
 
@@ -79,8 +83,7 @@ def _next_post(
         return poster.now, "requested"
     if last is None or last.channel != poster.channel:
         return poster.now, "daily"
-    slack = stored_rules(poster.record).policy.slack
-    daily_at = next_daily(slack, last.posted_at)
+    daily_at = next_daily(poster.slack, last.posted_at)
     flip_at = _flip_at(poster, last, reporting.ready_since)
     if flip_at and daily_at > max(flip_at, poster.now):
         return flip_at, "flip"
@@ -94,7 +97,7 @@ def _flip_at(poster: Poster, last: Post, ready_since: datetime | None) -> dateti
         return poster.now if last.standing.ready or stuck_green else None
     if last.standing.ready:
         return None
-    since = day_start(stored_rules(poster.record).policy.slack, poster.now)
+    since = day_start(poster.slack, poster.now)
     with poster.service.database.reading() as conn:
         greens = slack_posts.greens_since(conn, last.repo_id, last.branch, since)
     return ready_since + greens * STEADY_FOR
@@ -115,11 +118,6 @@ def _update(poster: Poster, release: Release, last: Post, before: Post | None) -
     poster.update(last, report)
     # If the edit was refused, it takes a new message to undo the green.
     return poster.now if wrongly_green else None
-
-
-def _latest(poster: Poster) -> list[Post]:
-    with poster.service.database.reading() as conn:
-        return slack_posts.latest(conn, poster.record.id, poster.branch, 2)
 
 
 def _note_readiness(poster: Poster, release: Release, reporting: Reporting) -> Reporting:
