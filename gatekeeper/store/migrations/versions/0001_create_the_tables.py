@@ -54,7 +54,6 @@ def upgrade() -> None:
             "comment_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True
         ),
         sa.Column("head", sa.Text(), nullable=True),
-        sa.Column("shown", sa.Text(), nullable=True),
         sa.Column("received_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("done_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("trusted", sa.Boolean(), nullable=True),
