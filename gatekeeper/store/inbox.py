@@ -42,7 +42,6 @@ commands = sa.Table(
     sa.Column("number", sa.Integer),
     sa.Column("comment_id", Id),
     sa.Column("head", Text),
-    sa.Column("shown", Text),
     sa.Column("received_at", UtcDateTime, nullable=False),
     sa.Column("done_at", UtcDateTime, index=True),
     sa.Column("trusted", sa.Boolean),
@@ -65,9 +64,8 @@ class Command:
     # The issue or PR that was commented on.
     number: int | None = None
     comment_id: int | None = None
-    # The commit that had been judged when it arrived, and a digest of that verdict's open items.
+    # The commit that had been judged when it arrived.
     head: str | None = None
-    shown: str | None = None
     received_at: datetime = field(default_factory=utc_now)
     done_at: datetime | None = None
     # Whether its author may write or manage. None until GitHub has been asked.
