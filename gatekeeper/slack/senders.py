@@ -49,7 +49,7 @@ class Bot:
         """`marker` is what `find` knows the message by."""
         with _translated(self.channel):
             reply = self._client.chat_postMessage(
-                channel=self.channel,
+                channel=self.channel.removeprefix("#"),
                 text=message.text,
                 blocks=message.blocks,
                 metadata={"event_type": EVENT_TYPE, "event_payload": {"marker": marker}},

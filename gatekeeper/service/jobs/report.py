@@ -34,7 +34,7 @@ log = structlog.get_logger()
 
 
 def run(service: Service, lease: Lease) -> datetime | None:
-    branch, now = lease.task.key, utc_now()
+    branch = lease.task.key
     with service.database.reading() as conn:
         record = repositories.get(conn, lease.task.repo_id)
         release = stored_release(conn, lease.task.repo_id, branch)
@@ -47,6 +47,8 @@ def run(service: Service, lease: Lease) -> datetime | None:
     slack = Slack(posts[0].channel) if rules.problem and posts else rules.policy.slack
     if not slack.channel:
         return None
+    # The web's clock may be ahead of this one, and a post must come after the request it answers.
+    now = max(filter(None, [utc_now(), reporting.requested_at]))
     poster = Poster(service, record, branch, slack, now, lease)
     reporting = _note_readiness(poster, release, reporting)
     if reporting.paused_until and now < reporting.paused_until:
