@@ -54,20 +54,25 @@ class Surroundings:
         """None where the lines around show that this is no failure."""
         if body.shape is Shape.UNDER_FILE:
             return Detail(path=self._file_above(at))
-        lines = list(self._lines(at, first, body))
+        if body.shape is Shape.NAMED_ABOVE:
+            above = (as_text(line) for _, line in islice(self._window.before(at, self._start), 20))
+            return Detail(
+                test=next((text.split()[-1] for text in above if " Run " not in text), "")
+            )
+        source = self._lines(at, first, body)
+        lines = list(islice(source, 4))
+        if body.requires and body.shape is not Shape.NUMBERED and not _holds(body.requires, lines):
+            return None
+        lines += source
         self.lines_read += len(lines)
         if body.before:
             lines.reverse()
         if body.shape is Shape.GO and not lines:
             lines = self._go_output(at, test)
         name, named_by = _name(lines, body.shape, test)
+        if not _is_failure(lines[named_by : named_by + 4], body, name):
+            return None
         detail = _detail(lines[named_by:], body)
-        if not name and body.shape in (Shape.NUMBERED, Shape.NAMED_BELOW):
-            return None
-        if body.requires and not any(map(matcher(body.requires), detail.lines[:4])):
-            return None
-        if body.unless and any(map(matcher(body.unless), detail.lines[:3])):
-            return None
         detail.test = name
         if named_by:
             detail.claimed += [start for start, _ in lines[:named_by]]
@@ -107,7 +112,8 @@ class Surroundings:
         if rule.role is Role.FAILURE:
             numbered = rule.body and rule.body.shape is Shape.NUMBERED
             return body.yields or ("<test>" in rule.pattern and not numbered)
-        return rule.role in (Role.MENTION, Role.CONSEQUENCE) or rule.signal in _BOUNDARIES
+        summary = rule.role is Role.CONSEQUENCE and rule.weight >= 0
+        return summary or rule.role is Role.MENTION or rule.signal in _BOUNDARIES
 
     def _file_above(self, at: int) -> str | None:
         """Looks back only as far as the last time, as a file may have thousands of errors."""
@@ -135,6 +141,18 @@ class Surroundings:
             elif text.startswith(("ok  \t", "FAIL\t")):
                 break
         return found[::-1]
+
+
+def _is_failure(first: list[Line], body: Body, name: str | None) -> bool:
+    if not name and body.shape in (Shape.NUMBERED, Shape.NAMED_BELOW):
+        return False
+    if body.unless and _holds(body.unless, first[:3]):
+        return False
+    return not body.requires or _holds(body.requires, first)
+
+
+def _holds(pattern: str, lines: list[Line]) -> bool:
+    return any(matcher(pattern)(text) for _, text in lines)
 
 
 def _detail(lines: list[Line], body: Body) -> Detail:

@@ -10,27 +10,34 @@ from gatekeeper.logs.fingerprint import EXCERPT_LINES, make_finding, refingerpri
 from gatekeeper.logs.last_words import last_words
 from gatekeeper.logs.message import as_text, headline
 from gatekeeper.logs.note import Note
-from gatekeeper.logs.ranking import ended_the_step, ranked
+from gatekeeper.logs.ranking import OWN_FAULTS, ended_the_step, ranked
+from gatekeeper.logs.rules.general import TITLE
 from gatekeeper.logs.rules.rule import Role
 from gatekeeper.logs.scan import Scan
 from gatekeeper.logs.window import clean
 
 # So many findings get the lines that follow them in their excerpt, and so many consequences stay.
 LEADING = 5
+AFTERMATH_LINES = 12
 
 
-def conclude(scan: Scan) -> Reading:
+def conclude(scan: Scan, *, last: bool = True) -> Reading:
+    """`last` is false for a step whose end says nothing, as it may well have passed."""
     notes = one_note_a_test(scan)
+    if scan.tally.all_failed:
+        notes = [note for note in notes if note.rule is not TITLE]
     for note in notes:
         if note.kind is Kind.INFRA and not ended_the_step(note, scan.last_line):
             note.kind = Kind.UNKNOWN
     end = scan.last_line
-    if not any(_explains(note) for note in notes) and (words := last_words(scan)):
+    if last and not any(_explains(note) for note in notes) and (words := last_words(scan)):
         notes.append(words)
         end = words.line
     causes = ranked([note for note in notes if note.rule.role is not Role.CONSEQUENCE], end)
     noise = [note for note in notes if note.rule.role is Role.CONSEQUENCE][-LEADING:]
     findings = _findings(causes[: limits.FINDINGS])
+    if causes and causes[0].kind is Kind.INFRA and causes[0].rule.weight > 0:
+        findings[1:] = [_after_infra(finding, findings[0]) for finding in findings[1:]]
     findings += unrecognised(scan, causes)
     findings += [
         make_finding(n.line, Kind.UNKNOWN, n.text, n.text, consequence=True) for n in noise
@@ -43,8 +50,14 @@ def conclude(scan: Scan) -> Reading:
     )
 
 
+def _after_infra(finding: Finding, root: Finding) -> Finding:
+    """A broken fetch or a full disk draws several complaints, one under the other."""
+    follows = finding.kind not in OWN_FAULTS and 0 < finding.line - root.line <= AFTERMATH_LINES
+    return replace(finding, consequence=True) if follows else finding
+
+
 def _explains(note: Note) -> bool:
-    return note.is_specific and note.kind is not Kind.UNKNOWN
+    return note.rule.is_specific and note.kind is not Kind.UNKNOWN
 
 
 def _findings(notes: list[Note]) -> list[Finding]:

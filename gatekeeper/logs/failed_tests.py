@@ -1,9 +1,10 @@
 """Runners report one failed test up to three times, and count their failures at the end."""
 
 from gatekeeper.gate.findings import Finding, Kind
+from gatekeeper.logs.body import matcher
 from gatekeeper.logs.fingerprint import make_finding
 from gatekeeper.logs.message import digest_word
-from gatekeeper.logs.names import pair_names
+from gatekeeper.logs.names import family, pair_names
 from gatekeeper.logs.note import Note
 from gatekeeper.logs.rules.rule import Role
 from gatekeeper.logs.scan import Scan
@@ -18,8 +19,14 @@ def one_note_a_test(scan: Scan) -> list[Note]:
         for index, partner in pairs.items():
             _join(tests[partner], batch[index])
         unpaired = [note for index, note in enumerate(batch) if index not in pairs]
+        if "<owner>" in batch[0].rule.pattern:
+            # Maven's summary leaves out the parameters that its details give.
+            families = {family(name) for name in _names(tests)}
+            unpaired = [note for note in unpaired if family(note.test or "") not in families]
         tests += unpaired
         notes += unpaired
+    for note in tests:
+        _add_file(note)
     flaked = list(scan.flaked)
     passed_at = {
         tests[partner].test: scan.flaked[flaked[index]]
@@ -50,6 +57,18 @@ def _mentions(scan: Scan) -> list[list[Note]]:
             first.message += [text for text in note.message if text not in first.message[:20]]
     batches = [list(batch.values()) for batch in by_rule.values()]
     return sorted(batches, key=lambda batch: not batch[0].message)
+
+
+def _add_file(note: Note) -> None:
+    """Without its summary, pytest names a test's file only in the traceback."""
+    if (
+        note.text.startswith("_")
+        and ".py" not in (note.test or "")
+        and isinstance(note.context, list)
+    ):
+        files = filter(None, map(matcher(r"(\S*test\S*\.py):\d+:"), note.context))
+        if file := next(files, None):
+            note.test = f"{file[1]}::{note.test}"
 
 
 def _names(notes: list[Note]) -> list[str]:

@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 
 from gatekeeper.gate.findings import Finding, Kind
 from gatekeeper.logs.redact import holds_secret, redact
@@ -69,11 +69,12 @@ _VOLATILE: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (r"(thread '[^']*') \(\d+\)", r"\1"),
     (rf"\b(?:\d+[hm] ?)*\d+(?:[.,]\d+)? ?{_TIME_UNIT}\b", "DURATION"),
     (r"\b\d+(?:\.\d+)? ?(?:[kKMGT]i?B|[kM]b)\b", "SIZE"),
-    (r"(^|[^0-9a-zA-Z.])([0-9a-f]{7,})\b", _hex_id),
+    (r"(^|\.\.|[^0-9a-zA-Z.])([0-9a-f]{7,})\b", _hex_id),
     (r"(^|[^\d.])\d{10,}", r"\1ID"),
 )
 _PRESENT = PatternSet([f"(?s:.*)(?:{pattern})" for pattern, _ in _VOLATILE])
-_NUMBER = re.compile(r"\d+")
+_OBJECT_ID = re.compile(r" at 0x[0-9a-fA-F]{6,}|@[0-9a-f]{6,8}\b")
+_NUMBER = re.compile(r"(?<![\w-])[a-f-]*+\d[\da-f-]*+(?!\w)|0x[\da-f]++|\d++")
 
 
 def make_finding(
@@ -92,7 +93,9 @@ def make_finding(
     shown = (source, text, excerpt or text, test or "", path or "")
     if holds_secret("\n".join(dict.fromkeys(shown))):
         source, text, excerpt, test, path = map(redact, shown)
-    excerpt = "\n".join((excerpt or text).split("\n", EXCERPT_LINES)[:EXCERPT_LINES])
+    excerpt = excerpt or text
+    if excerpt.count("\n") >= EXCERPT_LINES:
+        excerpt = "\n".join(excerpt.split("\n")[:EXCERPT_LINES])
     return Finding(
         line=line,
         kind=kind,
@@ -116,9 +119,17 @@ def refingerprint(finding: Finding) -> Finding:
 
 
 def fingerprint(test: str | None, source: str) -> str:
+    # The logs of one job share most of their findings, word for word.
+    return (_remembered if len(source) < TEXT_LENGTH else _fingerprint)(test, source)
+
+
+def _fingerprint(test: str | None, source: str) -> str:
     return digest(
         f"{_lasting_name(test) if test else ''}\0{_lasting(source)}".encode(errors="replace")
     )
+
+
+_remembered = lru_cache(maxsize=8192)(_fingerprint)
 
 
 def digest(data: bytes) -> str:
@@ -127,7 +138,7 @@ def digest(data: bytes) -> str:
 
 def without_numbers(text: str) -> str:
     """For the lines of a program's own log, whose numbers are counters and ids."""
-    return _NUMBER.sub("0", _lasting(text))
+    return _NUMBER.sub("0", text)
 
 
 def _lasting(text: str) -> str:
@@ -144,7 +155,7 @@ def _replacer(index: int) -> Callable[[str], str]:
 
 def _lasting_name(test: str) -> str:
     """A test's parameters tell it from its siblings, even where they look like dates or sizes."""
-    return re.sub(r"(?<=at )0x[0-9a-fA-F]{6,}|@[0-9a-f]{6,8}\b", "", test)
+    return _OBJECT_ID.sub("", test)
 
 
 def _relative(path: str) -> str:

@@ -4,27 +4,30 @@ import re
 from collections.abc import Sized
 from dataclasses import dataclass, field
 from enum import IntEnum
-from functools import cache
 from typing import NamedTuple
 
 from gatekeeper.logs import limits
 from gatekeeper.logs.message import as_text
+from gatekeeper.logs.rules.rule import keywords
 from gatekeeper.logs.search import Keywords
 from gatekeeper.logs.window import Window, clean
 
 ECHO_BYTES = 128 * 1024
-_MARKS = (
-    r"##\[group\]Run ", r"##\[error\]", r"##\[section\]Starting: ", "Post job cleanup",
-    "Cleaning up orphan processes", "travis_time:", '" exited with ', '" failed and exited with ',
-    r"Done\. Your build exited", "No output has been received", "The job exceeded the max",
-    r"\[Pipeline\] \{ \(", "Finished: SUCCESS", "~~~ [A-Z]", "#!/bin/",
-)  # fmt: skip
+_MARKS = Keywords(
+    keywords(
+        "##[group]Run |##[error]|##[section]Starting: |Post job cleanup|Cleaning up orphan processes",
+        'travis_time:|" exited with |" failed and exited with |Done. Your build exited',
+        "No output has been received|The job exceeded the max",
+        "[Pipeline] { (|Finished: SUCCESS|~~~ Running|~~~ Preparing|#!/bin/",
+    )
+)
 _ENDS_A_SCRIPT = re.compile(
     rb"Process completed with exit code|The (?:operation was|action .*has timed|runner has|job )"
     rb"|An error occurred trying to start"
 )
 _ACTION = re.compile(rb"[\w.-]+/\S+@\S+$|/?\.\.?/\S*$|docker://")
 _TIMER = re.compile(rb"travis_time:(start|end):(\w+)")
+_TIMED = re.compile(rb"\s*(?:\x1b\[[\d;]*[Km])*\$ ([^\r\n\x1b]*)")
 _EXIT = re.compile(rb'.*" (?:failed and )?exited with (\d+)')
 _HEADING = re.compile(rb"\[Pipeline\] \{ \((.*)\)$|~~~ (.*)")
 
@@ -54,34 +57,34 @@ class Span(NamedTuple):
     end: int
 
 
-@cache
-def _marks() -> Keywords:
-    return Keywords(_MARKS)
-
-
 class Framing:
     def __init__(self) -> None:
         self.steps = [Step()]
-        self._service: str | None = None
+        self.service: str | None = None
         self._timer: bytes | None = None
         self._spans: list[Span] = []
         self._from = 0  # in the log, where the present step's unread output begins
 
     def spans(self, window: Window) -> list[Span]:
         self._spans = []
-        starts, raws = window.lines_at(_marks().ends(window.data), 0)
-        for at, raw, line in zip(starts, raws, clean(raws), strict=True):
-            if self._from - window.origin <= at < window.end:
-                self._take_mark(window, at, raw, line)
+        starts, raws = window.lines_at(_MARKS.ends(window.data), 0)
+        for at, raw in zip(starts, raws, strict=True):
+            if not self._from - window.origin <= at < window.end:
+                continue
+            if self.service != "actions" and (timer := _TIMER.search(raw)):
+                self.service = "travis"
+                self._time(window, at + len(raw), *timer.groups())
+            else:
+                self._take_mark(window, at, raw, *clean([raw]))
         self._cut(window, window.end)
         return self._spans
 
     def _take_mark(self, window: Window, at: int, raw: bytes, line: bytes) -> None:
-        if self._service != "travis" and (b"##[" in raw or self._service == "actions"):
-            self._service = "actions"
+        if self.service != "travis" and (b"##[" in raw or self.service == "actions"):
+            self.service = "actions"
             self._actions(window, at, raw, line)
-        elif self._service == "travis" or line.startswith((b"travis_time:", b'The command "')):
-            self._service = "travis"
+        elif self.service == "travis" or line.startswith(b'The command "'):
+            self.service = "travis"
             self._travis(window, at, raw, line)
         elif heading := _HEADING.match(line):
             self._count(self.steps[-1].headings)
@@ -98,6 +101,8 @@ class Framing:
     def _actions(self, window: Window, at: int, raw: bytes, line: bytes) -> None:
         """GitHub Actions, and Azure Pipelines, from which it descends."""
         step = self.steps[-1]
+        if len(self.steps) == 1 and b"Current runner version" in window.data[:100]:
+            step.name = "Set up job"
         if line.startswith(b"##[group]Run "):
             self._open_actions_step(window, at, line[13:])
         elif line.startswith(b"##[section]Starting: "):
@@ -132,12 +137,7 @@ class Framing:
 
     def _travis(self, window: Window, at: int, raw: bytes, line: bytes) -> None:
         step = self.steps[-1]
-        if timer := _TIMER.search(line):
-            if timer[1] == b"end" and timer[2] == self._timer:
-                self._timer = None
-            elif timer[1] == b"start" and self._timer is None:
-                self._open_travis_step(window, at + len(raw), timer[2])
-        elif ended := _EXIT.match(line):
+        if ended := _EXIT.match(line):
             if ended[1] != b"0":
                 step.outcome = Outcome.FAILED
             self._timer = None
@@ -147,11 +147,14 @@ class Framing:
         elif line.startswith(b"Done. Your build exited with 0"):
             self._pass()
 
-    def _open_travis_step(self, window: Window, at: int, timer: bytes) -> None:
-        _, first = next(window.after(at, len(window.data), 80), (0, b""))
-        if first.startswith(b"$ "):
+    def _time(self, window: Window, at: int, edge: bytes, timer: bytes) -> None:
+        """Travis times each command. Timers within one are the project's own."""
+        if edge == b"end":
+            self._timer = None if timer == self._timer else self._timer
+        elif self._timer is None and (command := _TIMED.match(window.data, at, at + 400)):
             self._timer = timer
-            self._open(window, at, Step(as_text(first[2:]), as_text(first[2:])))
+            text = command[1].decode(errors="replace").strip()
+            self._open(window, at, Step(text, text))
 
     def _open(self, window: Window, at: int, step: Step, output: int = 0) -> None:
         self._count(self.steps)

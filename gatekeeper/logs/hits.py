@@ -1,9 +1,9 @@
 """Finds the lines that rules match. Python looks only at lines that hold a keyword."""
 
-from functools import cache
+from itertools import chain
 
 from gatekeeper.logs.rules import KEYWORDS, classify
-from gatekeeper.logs.rules.general import FLAGGED, WARNING_KEYWORDS
+from gatekeeper.logs.rules.general import FLAGGED, KEY_PATTERNS, WARNING_KEYWORDS
 from gatekeeper.logs.rules.rule import Role, Rule, Signal
 from gatekeeper.logs.search import Keywords
 from gatekeeper.logs.window import Window, clean
@@ -11,28 +11,34 @@ from gatekeeper.logs.window import Window, clean
 # Clean lines and their rules, by where the lines start.
 Hits = dict[int, tuple[bytes, Rule]]
 
-_keywords = cache(Keywords)
+HASH = ord("#")
+# Apart, because a pattern among the words makes them ten times as slow to compile.
+_SEARCHES = (Keywords(KEYWORDS), Keywords(KEY_PATTERNS))
+_WARNINGS = (Keywords(WARNING_KEYWORDS),)
 
 
 def find_hits(window: Window, start: int, end: int) -> Hits:
-    hits = _find(window, start, end, KEYWORDS)
+    hits = _find(window, start, end, _SEARCHES)
     if any(rule.signal is Signal.WARNINGS_ARE_ERRORS for _, rule in hits.values()):
-        return _find(window, start, end, KEYWORDS + WARNING_KEYWORDS, Role.WARNING)
+        warnings = _find(window, start, end, _WARNINGS, Role.WARNING)
+        return dict(sorted((hits | warnings).items()))
     return hits
 
 
 def _find(
-    window: Window, start: int, end: int, keywords: tuple[str, ...], also: Role | None = None
+    window: Window, start: int, end: int, searches: tuple[Keywords, ...], also: Role | None = None
 ) -> Hits:
-    starts, raws = window.lines_at(_keywords(keywords).ends(window.data[start:end]), start)
+    text = window.data[start:end]
+    ends = sorted(chain.from_iterable(search.ends(text) for search in searches))
+    starts, raws = window.lines_at(ends, start)
     hits: Hits = {}
-    vague, counted = Role.VAGUE, (Role.FAILURE, Role.MENTION, Role.CONSEQUENCE, also)
     for at, raw, line in zip(starts, raws, clean(raws), strict=True):
         rule = classify(line)
-        if rule and (rule.signal or rule.role in counted):
+        if rule and (rule.always_counts or (also and rule.role is also)):
             hits[at] = (line, rule)
-        elif b"##[error]" in raw and line and not raw.startswith(b"##[group]"):
-            hits[at] = (line, rule if rule and rule.role is vague and rule.body else FLAGGED)
-        elif rule and rule.role is vague and b"##[warning]" not in raw:
+        elif HASH in raw and b"##[" in raw:
+            if line and b"##[error]" in raw:
+                hits[at] = (line, rule if rule and rule.is_vague and rule.body else FLAGGED)
+        elif rule and rule.is_vague:
             hits[at] = (line, rule)
     return hits

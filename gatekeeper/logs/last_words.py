@@ -26,7 +26,9 @@ def last_words(scan: Scan) -> Note | None:
     telling = len(lines) >= ENOUGH_LINES or any(map(matcher(_FILE), lines))
     rule = LAST_WORDS if telling else SAYS_NOTHING
     text = f"The output ends with: {last.strip()}"
-    return Note(rule, Kind.UNKNOWN, line, text, gist(lines), lines[-12:], last_line=line)
+    return Note(
+        rule, Kind.UNKNOWN, line, text, gist(lines), lines[-12:], last_line=line, is_log_record=True
+    )
 
 
 def _paragraph(scan: Scan) -> list[tuple[int, str]]:

@@ -16,6 +16,7 @@ ARCHIVE_FILES = 20_000
 RULE_LENGTH = 2000
 RULE_SECONDS = 5.0
 
+TOO_MANY_LINES = f"over {FAILURE_LINES:,} of its lines report failures"
 TOO_MANY = f"it holds over {FINDINGS:,} distinct failures"
 
 

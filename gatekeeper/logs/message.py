@@ -20,12 +20,15 @@ _SCENERY = re.compile(
     _FRAME_PATTERN + r"|\s*(?:File \".*\", line \d+,|Traceback \(most|\d* *\|(?: |$)|[\^~ ]+$"
     r"|[-=_*]{5,}$|(?:_ ){5}|⎯|Error Message:$)"
 )
+_QUOTING = re.compile(r'  File ".*", line \d+(?:,|$)')
 _TELLING = re.compile(r"(?:E {3})?\s*(?:[\w.$]*(?:Error|Exception|Failed)\b|assert |[Ee]xpect)")
 _PLACE = re.compile(
     r"(?:^|[\s(\"'\[])((?:[A-Za-z]:)?[\w@./\\+-]{1,300}\.[A-Za-z]\w{0,6})"
-    r"(?::(?:line )?|\", line |\()(\d{1,9})\b"
+    r"(?::(?:line )?|\", line |\((?=\d+,\d+\)|\d+\) ?:))(\d{1,9})\b"
 )
-_LIBRARY = re.compile(r"site-packages|node_modules|/lib/python|/rustc/|/gems/|internal/|Assert")
+_LIBRARY = re.compile(
+    r"site-packages|node_modules|/lib/python|/rustc/|/gems/|node:|Assert\w*\.java|at (?:org\.(?:junit|testng)|java|jdk|sun)\."
+)
 
 
 def as_text(line: bytes) -> str:
@@ -47,7 +50,7 @@ def gist(lines: Iterable[str]) -> list[str]:
     quoted = None
     for line in lines:
         # Python quotes the source under each frame. The last quote is the statement that failed.
-        if line.startswith('  File "'):
+        if _QUOTING.match(line):
             quoted = ""
         elif quoted is not None and line.startswith("    "):
             quoted = quoted or line
@@ -69,7 +72,7 @@ def headline(message: list[str]) -> str:
 def place(lines: Iterable[str]) -> tuple[str | None, int | None]:
     """The first file and line that is not a library's."""
     for line in lines:
-        if (found := _PLACE.search(line)) and not _LIBRARY.search(line):
+        if (found := _PLACE.search(line)) and not _LIBRARY.search(line, 0, found.end()):
             return found[1], int(found[2])
     return None, None
 

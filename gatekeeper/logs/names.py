@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 _WORD = re.compile(r"\w+")
 _EXTENSION = re.compile(r"\.py(?=::)|\(\)$")
+_METHOD_FIRST = re.compile(r"(\w+(?:\[.*\])?) ?\((\w+(?:\.[\w$]+)+)\)(.*)")
+_PARAMETERS = re.compile(r"[\[({]")
 LONGEST = 60
 
 
@@ -38,5 +40,13 @@ def pair_names(left: Sequence[str], right: Sequence[str]) -> dict[int, int]:
     return pairs
 
 
+def family(name: str) -> tuple[str, ...]:
+    """The class and method of a test, without its parameters."""
+    return _words(_PARAMETERS.split(name, maxsplit=1)[0])[-2:]
+
+
 def _words(name: str) -> tuple[str, ...]:
+    if java := _METHOD_FIRST.match(name):
+        method, owner, rest = java.groups()
+        name = f"{owner.removesuffix(f'.{method}')}.{method}{rest}"
     return tuple(_WORD.findall(_EXTENSION.sub("", name))[-LONGEST:])

@@ -1,16 +1,17 @@
 """A finding in the making: what one line and its body say, before the step's end is known."""
 
+import re
 from dataclasses import dataclass
 
 from gatekeeper.gate.findings import Kind
-from gatekeeper.logs.body import Detail, matcher
+from gatekeeper.logs.body import Detail
 from gatekeeper.logs.message import gist, place
-from gatekeeper.logs.rules.rule import Role, Rule, Shape
+from gatekeeper.logs.rules.rule import Rule, Shape
 
 Groups = dict[str, str | None]
 
 # A program's own log: its numbers are counters and ids.
-_LOG_RECORD = r"[^:]{0,40}(?:\d:\d\d:\d\d|\[\d+\.\d{3})"
+_LOG_RECORD = re.compile(rb"[^:]{0,40}+(?<=\d):\d\d:\d\d|\[ *\d+\.\d{3}")
 
 
 @dataclass(slots=True)
@@ -29,16 +30,11 @@ class Note:
     last_line: int = 0
     is_log_record: bool = False
 
-    @property
-    def is_specific(self) -> bool:
-        return self.rule.role is Role.FAILURE or self.rule.role is Role.MENTION
-
 
 def make_note(rule: Rule, line: int, text: str, groups: Groups, detail: Detail | None) -> Note:
     text = text.strip()
     note = Note(rule, rule.kind, line, text, [text], last_line=line)
-    if rule.role is Role.VAGUE or rule.kind is Kind.INFRA:
-        note.is_log_record = matcher(_LOG_RECORD)(text) is not None
+    note.is_log_record = rule.is_vague and is_log_record(text[:60].encode())
     if groups:
         note.test = ".".join(filter(None, (groups.get("owner"), groups.get("test")))) or None
         note.path, note.path_line = groups.get("path"), number(groups.get("line")) or None
@@ -48,6 +44,10 @@ def make_note(rule: Rule, line: int, text: str, groups: Groups, detail: Detail |
     if detail:
         _add_detail(note, detail)
     return note
+
+
+def is_log_record(line: bytes) -> bool:
+    return _LOG_RECORD.match(line) is not None
 
 
 def number(digits: str | None) -> int:

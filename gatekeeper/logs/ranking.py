@@ -29,7 +29,7 @@ def _rank(note: Note, end: int) -> tuple[int, float, int]:
     if note.kind is Kind.INFRA and weight >= OVERRIDING:
         return 0, 0, note.line
     if note.kind in OWN_FAULTS and weight >= 0:
-        return 1, bool(note.test and not note.message), note.line
+        return 1, note.rule.role is Role.MENTION or not note.message, note.line
     if note.kind is Kind.INFRA:
         return 2, 0, note.line
     if note.rule.role is Role.FAILURE and note.rule.kind is not Kind.INFRA:
@@ -46,7 +46,7 @@ def _varied(notes: list[Note]) -> list[Note]:
     for index, note in enumerate(notes):
         if len(head) == HEAD:
             return head + rest + notes[index:]
-        if note.is_specific:
+        if note.rule.is_specific:
             alike = sum(other.rule is note.rule and not note.test for other in head) >= HEAD - 2
             alike = alike and len(notes) > 2 * HEAD
         else:

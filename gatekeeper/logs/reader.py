@@ -1,5 +1,6 @@
 """Reads a log: finds the steps that failed, and scans those."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -13,6 +14,16 @@ from gatekeeper.logs.ranking import OWN_FAULTS
 from gatekeeper.logs.redact import redact
 from gatekeeper.logs.scan import Scan
 from gatekeeper.logs.window import Window, windows
+
+
+LAST_STEPS = 8
+TERSE_BYTES = 2000
+# Steps that run nothing of the project's.
+_MACHINERY = re.compile(
+    r"Run (?:actions/(?:checkout|cache|download-artifact)|docker/(?:login|setup-)|aws-actions/)"
+    r"|Checkout |Initialize (?:job|containers)|Set up job"
+)
+_MISSING = re.compile(r"(?i)no such file|not found|no files were found|does not exist|can't find")
 
 
 def read_log(chunks: Iterable[bytes], rules: Sequence[LogRule] = ()) -> Reading:
@@ -47,11 +58,18 @@ class _Log:
         worst = min(step.outcome for step in steps)
         if worst is Outcome.PASSED:
             return []
+        if worst is Outcome.UNKNOWN and self._framing.service == "travis":
+            # Its own build scripts can fail without a mark, so any of the last may be the one.
+            return _own_faults_first(
+                [self._read(step, last=step is steps[-1]) for step in steps[:-LAST_STEPS:-1]]
+            )
         failed = {step: self._read(step) for step in steps if step.outcome is worst}
         readings = [reading for step, reading in failed.items() if not self._retried(step, reading)]
-        if not any(reading.kind in (*OWN_FAULTS, Kind.INFRA, Kind.TIMEOUT) for reading in readings):
+        if all(self._is_terse(step, reading) for step, reading in failed.items()):
             readings += self._deferred_failures(steps[: steps.index(next(iter(failed)))])
-        return sorted(readings, key=lambda reading: reading.kind not in OWN_FAULTS)
+        if readings and readings[0].kind is Kind.INFRA:
+            readings[1:] = map(_after_infra, readings[1:])
+        return _own_faults_first(readings)
 
     def _retried(self, step: Step, reading: Reading) -> bool:
         later = self._framing.steps[self._framing.steps.index(step) + 1 :]
@@ -61,20 +79,37 @@ class _Log:
             if other.name
         )
 
+    def _is_terse(self, step: Step, reading: Reading) -> bool:
+        return reading.kind is Kind.UNKNOWN and len(self._scans[step].tail) < TERSE_BYTES
+
     def _deferred_failures(self, earlier: list[Step]) -> list[Reading]:
         """A step that says no more than "the tests failed" may speak for one that let them fail."""
         scanned = (step for step in earlier if self._scan(step).tally.all_failed)
         return [self._read(step) for step in scanned]
 
     def _scan(self, step: Step) -> Scan:
-        scan = self._scans.setdefault(step, Scan(step.script, self._policy))
+        scan = self._scans[step] = self._scans.get(step) or Scan(step.script, self._policy)
         if step in self._waiting:
             window, span = self._waiting.pop(step)
             scan.feed(window, span.start, span.end)
         return scan
 
-    def _read(self, step: Step) -> Reading:
-        reading = conclude(self._scan(step))
+    def _read(self, step: Step, *, last: bool = True) -> Reading:
+        reading = conclude(self._scan(step), last=last)
+        if reading.causes and reading.kind is Kind.UNKNOWN and _MACHINERY.match(step.name or ""):
+            first, *rest = reading.findings
+            reading = replace(reading, findings=(replace(first, kind=Kind.INFRA), *rest))
         line = reading.findings[0].line if reading.findings else 0
         name = next((name for at, name in reversed(step.headings) if at <= line), step.name)
         return replace(reading, failed_step=name and redact(name)[:200])
+
+
+def _own_faults_first(readings: list[Reading]) -> list[Reading]:
+    return sorted(readings, key=lambda reading: reading.kind not in OWN_FAULTS)
+
+
+def _after_infra(reading: Reading) -> Reading:
+    """Steps that always run go on to miss the files that a broken one never brought."""
+    if reading.kind is not Kind.UNKNOWN or not any(_MISSING.search(f.text) for f in reading.causes):
+        return reading
+    return replace(reading, findings=tuple(replace(f, consequence=True) for f in reading.findings))

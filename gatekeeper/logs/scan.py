@@ -1,16 +1,18 @@
 """Goes through one step's output, and notes its failures and what its runners say."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable
-from typing import NamedTuple
+from operator import itemgetter
 
 from gatekeeper.gate.findings import Kind
 from gatekeeper.logs import limits
 from gatekeeper.logs.body import Detail, Surroundings, matcher
 from gatekeeper.logs.hits import Hits, find_hits
 from gatekeeper.logs.message import as_text
-from gatekeeper.logs.note import Groups, Note, make_note, number
+from gatekeeper.logs.note import Groups, Note, is_log_record, make_note, number
 from gatekeeper.logs.policy_rules import PolicyRules
+from gatekeeper.logs.rules import classify_loosely
 from gatekeeper.logs.rules.general import CONTINUED
 from gatekeeper.logs.rules.rule import Role, Rule, Signal
 from gatekeeper.logs.tally import Tally
@@ -19,16 +21,11 @@ from gatekeeper.logs.window import Window
 TAIL_BYTES = 8192
 CONTEXT_BYTES = 500
 RETRY_BYTES = 1500
-_DIGITS = str.maketrans("", "", "0123456789")
 _NO_GROUPS: Groups = {}
 
 
-class _Hit(NamedTuple):
-    at: int
-    rule: Rule
-    text: str
-    groups: Groups
-    detail: Detail | None
+# Where a line starts, its text and rule, and what more was read from it and around it.
+_Hit = tuple[int, bytes, Rule, Groups, Detail | None]
 
 
 class Scan:
@@ -46,7 +43,7 @@ class Scan:
         self._suite: str | None = None
         self._case: tuple[int, str | None] | None = None  # where the running test began, its name
         self._pending: list[_Hit] = []
-        self._lines = 0
+        self._lines_left = limits.FAILURE_LINES
 
     def feed(self, window: Window, start: int, end: int) -> None:
         if self.partial:
@@ -61,19 +58,25 @@ class Scan:
     def _read(self, window: Window, start: int, end: int) -> None:
         hits = self._with_policy(find_hits(window, start, end), window, start, end)
         around = Surroundings(window, start, end, hits)
-        self._pending = []
+        pending = self._pending = []
         claimed: set[int] = set()
         try:
             for at, (line, rule) in hits.items():
-                if at not in claimed or (rule.signal and rule.role is not Role.FAILURE):
-                    self._examine(window, around, at, as_text(line), rule, claimed)
+                if at in claimed and not (rule.signal and not rule.is_specific):
+                    continue
+                if rule.is_one_line and not line.endswith(b":"):
+                    pending.append((at, line, rule, _NO_GROUPS, None))
+                else:
+                    self._examine(window, around, at, line, rule, claimed)
+                if len(pending) > self._lines_left or around.lines_read > limits.BODY_LINES:
+                    raise limits.LimitReached(limits.TOO_MANY_LINES)
         finally:
-            # Only now, as some bodies lie before their first line and some errors prove harmless.
-            for hit in self._pending:
-                if hit.at not in claimed:
-                    self._note(window, around, hit, hits)
-            self._lines += len(self._pending)
             self._pending = []
+            self._lines_left -= len(pending)
+            # Only now, as some bodies lie before their first line and some errors prove harmless.
+            for hit in pending:
+                if hit[0] not in claimed:
+                    self._note(window, around, hit, hits)
 
     def _with_policy(self, hits: Hits, window: Window, start: int, end: int) -> Hits:
         """A project's rule adds findings. It can't hide a failed test, or a runner's summary."""
@@ -88,36 +91,32 @@ class Scan:
         window: Window,
         around: Surroundings,
         at: int,
-        text: str,
+        line: bytes,
         rule: Rule,
         claimed: set[int],
     ) -> None:
-        found = matcher(rule.pattern)(text) if "(?P<" in rule.pattern else None
+        text = as_text(line)
+        found = matcher(rule.pattern)(text) if rule.has_groups else None
         groups = found.groupdict() if found else _NO_GROUPS
         detail = None
-        if body := rule.body or (
-            CONTINUED if rule.role is Role.VAGUE and text[-1] == ":" else None
-        ):
-            detail = around.detail(at, text, body, groups.get("test"))
-            if detail:
-                claimed.update(detail.claimed)
-                if body.in_suite and self._suite:
-                    detail.test = f"{self._suite}{body.in_suite}{detail.test}"
-            elif rule.role is not Role.VAGUE:
+        if body := rule.body or (CONTINUED if rule.is_vague else None):
+            if not (detail := around.detail(at, text, body, groups.get("test"))):
+                if (loose := classify_loosely(line)) and loose.is_vague:
+                    self._pending.append((at, line, loose, _NO_GROUPS, None))
                 return
+            claimed.update(detail.claimed)
+            if body.in_suite and self._suite and self._suite not in (detail.test or ""):
+                detail.test = f"{self._suite}{body.in_suite}{detail.test}"
         if rule.signal:
-            self._hear(rule.signal, window, at, groups)
-        if failed := groups and number(groups.get("failed")) + number(groups.get("errors")):
+            self._hear(rule.signal, window, at, {"test": detail.test} if detail else groups)
+        if "failed" in groups and (
+            failed := number(groups["failed"]) + number(groups.get("errors"))
+        ):
             self.tally.count(failed, window.line_number(at))
         if rule.role is not Role.NOTICE:
-            if rule.signal is Signal.STOPPED and self._case and self._case[1] and not detail:
-                detail = Detail([text], test=self._case[1])
-            self._pending.append(_Hit(at, rule, text, groups, detail))
-        if (
-            self._lines + len(self._pending) > limits.FAILURE_LINES
-            or around.lines_read > limits.BODY_LINES
-        ):
-            raise limits.LimitReached(f"over {limits.FAILURE_LINES:,} of its lines are failures")
+            if self._case and self._case[1] and rule.signal is Signal.STOPPED and not detail:
+                detail = Detail([text], test=self._case[1])  # the test that crashed or hung
+            self._pending.append((at, line, rule, groups, detail))
 
     def _hear(self, signal: Signal, window: Window, at: int, groups: Groups) -> None:
         if signal is Signal.CASE_BEGAN:
@@ -135,39 +134,39 @@ class Scan:
         elif signal is Signal.FLAKED:
             self.flaked[groups.get("test") or ""] = window.line_number(at)
         else:
-            self.tally.hear(signal, groups.get("target"))
+            self.tally.hear(signal, groups.get("target") or groups.get("command"))
             if signal is Signal.FINISHED:
                 self._case = None
 
     def _forget(self, since: int, tolerated: Callable[[Rule], bool]) -> None:
-        first = len(self._pending)
-        while first and self._pending[first - 1].at >= since:
-            first -= 1
-        self._lines += (len(self._pending) - first) // 100  # so that endless retries end too
-        self._pending[first:] = [hit for hit in self._pending[first:] if not tolerated(hit.rule)]
+        first = bisect_left(self._pending, since, key=itemgetter(0))
+        kept = [hit for hit in self._pending[first:] if not tolerated(hit[2])]
+        self._lines_left -= len(kept)  # they may be gone through again, but not without end
+        self._pending[first:] = kept
 
     def _note(self, window: Window, around: Surroundings, hit: _Hit, hits: Hits) -> None:
-        at, rule, text, groups, detail = hit
-        note = make_note(rule, window.line_number(at), text, groups, detail)
-        if note.test:
-            self.reports[rule] += 1
-        elif detail and any(hits[n][1].kind is Kind.INFRA for n in detail.claimed if n in hits):
-            note.kind = Kind.INFRA
-        said = "\n".join(note.message)
-        key = (
-            rule.role,
-            note.test,
-            note.path,
-            said.translate(_DIGITS) if note.is_log_record else said,
-        )
-        if known := self.notes.get(key):
-            known.last_line = note.line
-            return
-        note.context = note.context or around.following(at, CONTEXT_BYTES)
-        self.notes[key] = note
+        at, line, rule, groups, detail = hit
+        line_number = window.line_number(at)
+        if detail or groups:
+            note = make_note(rule, line_number, as_text(line), groups, detail)
+            if note.test:
+                self.reports[rule] += 1
+            elif detail and any(hits[n][1].kind is Kind.INFRA for n in detail.claimed if n in hits):
+                note.kind = Kind.INFRA
+            key: object = (rule.role is Role.MENTION and rule, note.test, note.path, *note.message)
+            known: Note | None = self.notes.setdefault(key, note)
+        else:
+            is_record = (rule.is_vague or rule.kind is Kind.INFRA) and is_log_record(line)
+            key = line.translate(None, b"0123456789") if is_record else line
+            if not (known := self.notes.get(key)):
+                text = as_text(line).strip()
+                known = self.notes[key] = Note(rule, rule.kind, line_number, text, [text])
+                known.is_log_record = is_record
+        known.last_line = line_number
+        known.context = known.context or around.following(at, CONTEXT_BYTES)
         if len(self.notes) >= limits.NOTES:
             raise limits.LimitReached(limits.TOO_MANY)
 
 
 def _is_noise(rule: Rule) -> bool:
-    return rule.role is Role.VAGUE or rule.kind is Kind.INFRA
+    return rule.is_vague or rule.kind is Kind.INFRA

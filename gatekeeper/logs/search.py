@@ -1,7 +1,7 @@
 """The two fast searches: Hyperscan over whole blocks, and RE2 over single lines."""
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import hyperscan
@@ -11,21 +11,29 @@ import re2
 class Keywords:
     """Finds where any of some simple patterns end, at about a gigabyte a second."""
 
-    def __init__(self, patterns: Iterable[str]) -> None:
-        self._database = hyperscan.Database()
-        expressions = [pattern.encode() for pattern in patterns]
-        self._database.compile(expressions=expressions, ids=list(range(len(expressions))))
+    def __init__(self, patterns: Sequence[str]) -> None:
+        self._patterns = patterns
         self._thread = threading.local()
 
+    @cached_property
+    def _database(self) -> hyperscan.Database:
+        database = hyperscan.Database()
+        expressions = [pattern.encode() for pattern in self._patterns]
+        database.compile(expressions=expressions, ids=list(range(len(expressions))))
+        return database
+
     def ends(self, data: bytes) -> list[int]:
-        if not hasattr(self._thread, "scratch"):
-            self._thread.scratch = hyperscan.Scratch(self._database)
+        # Threads share the database, but each scans in a space of its own.
+        if not hasattr(self._thread, "space"):
+            database = self._database
+            self._thread.space = (database, hyperscan.Scratch(database))
+        database, scratch = self._thread.space
         found: list[int] = []
         note = found.append
-        self._database.scan(
+        database.scan(
             data,
             match_event_handler=lambda _id, _start, end, _flags, _context: note(end),
-            scratch=self._thread.scratch,
+            scratch=scratch,
         )
         return found
 

@@ -1,15 +1,20 @@
 """What a step's runners say about how far they got, and how many tests failed."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from gatekeeper.gate.findings import Progress
 from gatekeeper.logs.rules.rule import Signal
 
-_RUNNER = r"(?:py\.?test|unittest|jest|vitest|mocha|rspec|phpunit|ctest|(?:go|cargo|dotnet|npm|yarn|pnpm) test)"
+COMMANDS = 20
+_RUNNER = (
+    r"(?:py\.?test|unittest|jest|vitest|mocha|rspec|phpunit|ctest|tox|nox"
+    r"|(?:go|cargo|dotnet|bazel|npm|yarn|pnpm)(?: run)? test\S*"
+    r"|(?:make|(?:\./)?(?:mvnw?|gradlew?))(?: [^\s&]+)*? (?:\S*[Tt]est|check|verify))"
+)
 _FAILS_FAST = re.compile(
     r"--bail\b(?![= ](?:0|false))|\s--?fail-?fast\b(?!=false)|--stop-on-(?:fail|err|defect)"
-    r"|gtest_fail_fast|skipAfterFailureCount|unittest .*-f\b"
+    r"|gtest_fail_fast|skipAfterFailureCount|unittest .*-f\b|mocha .*-b\b|nosetests .*-x\b"
 )
 _KEEPS_GOING = re.compile(r"--no-fail-fast|--continue\b|--keep[-_]going|make .*-k\b")
 _RUNS_TESTS = re.compile(
@@ -20,6 +25,8 @@ _RUNS_TESTS = re.compile(
 @dataclass(slots=True)
 class Tally:
     script: str
+    # What scripts within the script echoed, such as those of npm.
+    commands: list[str] = field(default_factory=list)
     started: int = 0
     finished: int = 0
     stopped: bool = False
@@ -30,13 +37,15 @@ class Tally:
     all_failed: int = 0
     summary_line: int = 0
 
-    def hear(self, signal: Signal | None, target: str | None) -> None:
+    def hear(self, signal: Signal, subject: str | None) -> None:
         self.started += signal is Signal.STARTED
         self.finished += signal is Signal.FINISHED
         self.stopped |= signal is Signal.STOPPED
         self.kept_going |= signal is Signal.KEPT_GOING
         if signal is Signal.HALTED:
-            self.halted |= not self._is_last_goal(target)
+            self.halted |= not self._is_last_goal(subject)
+        if signal is Signal.COMMAND and subject:
+            self.commands = [*self.commands[-COMMANDS:], subject]
 
     def count(self, failed: int, line: int) -> None:
         self.most_failed = max(self.most_failed, failed)
@@ -48,10 +57,11 @@ class Tally:
             return Progress.STOPPED_EARLY
         if not self.finished:
             return Progress.STOPPED_EARLY if tests_failed else Progress.NO_TESTS_SEEN
+        scripts = [self.script, *self.commands]
         gave_up = self.halted and not (self.kept_going or _KEEPS_GOING.search(self.script))
-        failed_fast = tests_failed and _FAILS_FAST.search(self.script)
+        failed_fast = tests_failed and any(map(_FAILS_FAST.search, scripts))
         # A script stops at its first failed command.
-        commands_left = len(_RUNS_TESTS.findall(self.script)) > self.finished
+        commands_left = any(len(_RUNS_TESTS.findall(text)) > self.finished for text in scripts)
         if build_failed or gave_up or failed_fast or commands_left:
             return Progress.STOPPED_EARLY
         return Progress.FINISHED

@@ -8,7 +8,7 @@ from gatekeeper.logs import limits
 SIZE = 8 * limits.MIB
 # What surrounds a window, for the messages that begin on one side of its edge and end on the other.
 MARGIN = 256 * 1024
-BOM = b"\xef\xbb\xbf"
+ESCAPE, CARET, TAB = b"\x1b^\t"
 JUNK_SAMPLE = 64 * 1024
 _CONTROLS = bytes([*range(7), *range(16, 27), *range(28, 32)])
 
@@ -17,21 +17,30 @@ _ESCAPES = re.compile(
 )
 _ISO_TIME = rb"\d{4}-\d\d-\d\dT[\d:.]+Z"
 _PREFIXES = re.compile(
-    rb"\n(?:(?:\xef\xbb\xbf)?%b ?|\[%b\] ?|\[?\d\d:\d\d:\d\d\]? |[^\t\n]+\t[^\t\n]+\t\S{0,3}%b ?)?"
-    rb"(?:##\[(?:error|warning)\]|#\d+ \d+\.\d+ |\d+: (?=[\[/A-Z])|\[(?:rank|default)\d+\]:|[\w@/.-]+:(?:test|build|lint)\S*: "
-    rb"|[\w.-]+[-_]\d+ +\| | +\[(?:junit|javac|exec|java|testng)\] )?"
+    rb"\n(?:(?=[\d[\xef])(?:%b ?|\[%b\] ?|\[?\d\d:\d\d:\d\d\]? |\xef\xbb\xbf(?:%b ?)?))?"
+    # The service's marks; BuildKit; CTest; torchrun; Ant; then Lerna, Turborepo, pnpm and Compose.
+    rb"(?:##\[(?:error|warning)\]|::error(?: [^\n]*?)?::|#\d+ \d+\.\d+ |\d{1,4}+:(?: |(?=\n))"
+    rb"|\[(?:rank|default)\d+\]:| ++\[(?:junit|javac|exec|java|testng)\] |@[\w-]+/[\w.-]+: "
+    rb"|[\w@/.-]++(?:[: ](?:test|build|lint)\S*: |(?<=[-_]\d) +\| ))?"
     % (_ISO_TIME, _ISO_TIME, _ISO_TIME)
 )
+# `gh run view --log` puts the job and the step first, and spells out the escape character.
+_GH_COLUMNS = re.compile(rb"\n[^\t\n]++\t[^\t\n]++\t(?=(?:\xef\xbb\xbf)?%b)" % _ISO_TIME)
+_GH_COLOURS = re.compile(rb"\^\[\[[0-9;?]*[A-Za-z]")
 
 
 def clean(lines: list[bytes]) -> list[bytes]:
     """The lines without colours, time stamps, and the labels that multiplexers put in front."""
+    if not lines:
+        return []
     text = b"\n" + b"\n".join(lines)
-    if 0x1B in text:
+    if ESCAPE in text:
         text = _ESCAPES.sub(b"", text)
-    if b"^[[" in text:  # as `gh run view --log` writes them
-        text = re.sub(rb"\^\[\[[0-9;?]*[A-Za-z]", b"", text)
-    return [line.rstrip() for line in _PREFIXES.sub(b"\n", text).split(b"\n")[1:]] if lines else []
+    if CARET in text:
+        text = _GH_COLOURS.sub(b"", text)
+    if TAB in text and b"Z " in text:
+        text = _GH_COLUMNS.sub(b"\n", text)
+    return list(map(bytes.rstrip, _PREFIXES.sub(b"\n", text)[1:].split(b"\n")))
 
 
 class Window:
@@ -45,10 +54,10 @@ class Window:
     def line_number(self, at: int) -> int:
         """Counts from the last place that was asked for, as most are asked for in order."""
         known, number = self._counted
-        if at >= known:
-            number += self.data.count(b"\n", known, at)
-        else:
-            number -= self.data.count(b"\n", at, known)
+        between = self.data[known:at] if at >= known else self.data[at:known]
+        # `replace` finds them by memchr, which is three times as fast as `count`.
+        lines = len(between) - len(between.replace(b"\n", b""))
+        number += lines if at >= known else -lines
         self._counted = (at, number)
         return number
 
@@ -78,12 +87,12 @@ class Window:
         """The clean lines that are not blank from `at` to `end`, each with where it starts."""
         while at < end:
             stop = self.data.find(b"\n", at + size, end) + 1 or end
-            lines = self.data[at:stop].splitlines(keepends=True)
-            for raw, line in zip(lines, _clean_ended(lines), strict=True):
+            lines = self.data[at:stop].replace(b"\r", b"\n").split(b"\n")
+            for raw, line in zip(lines, clean(lines), strict=True):
                 if line:
                     yield at, line
-                at += len(raw)
-            size *= 2
+                at += len(raw) + 1
+            at, size = stop, size * 2
 
     def before(self, at: int, start: int, size: int = 768) -> Iterator[tuple[int, bytes]]:
         """Like `after`, backwards from the line that starts at `at`."""
@@ -91,10 +100,6 @@ class Window:
             first = self.data.rfind(b"\n", start, max(start, at - size)) + 1 or start
             yield from reversed(list(self.after(first, at, at - first)))
             at, size = first, size * 2
-
-
-def _clean_ended(lines: list[bytes]) -> list[bytes]:
-    return clean([line.rstrip(b"\r\n") for line in lines])
 
 
 def windows(chunks: Iterable[bytes]) -> Iterator[Window]:

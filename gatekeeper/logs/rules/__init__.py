@@ -15,7 +15,7 @@ from gatekeeper.logs.rules import (
     python,
     services,
 )
-from gatekeeper.logs.rules.rule import Rule
+from gatekeeper.logs.rules.rule import Role, Rule
 from gatekeeper.logs.search import PatternSet
 
 _RUNNERS = (python, jvm, javascript, native, other_runners)
@@ -40,6 +40,12 @@ def classify(line: bytes) -> Rule | None:
     return _remembered(line) if len(line) < _REMEMBERED_LENGTH else _classify(line)
 
 
+def classify_loosely(line: bytes) -> Rule | None:
+    """For a line that looked like a known tool's, until the lines around it said otherwise."""
+    rules = (general.RULES[index] for index in sorted(_GENERAL.match(line)))
+    return next((rule for rule in rules if rule.role is not Role.FAILURE), None)
+
+
 def _classify(line: bytes) -> Rule | None:
     first = len(_KNOWN)
     if found := _ANCHORED.match(line):
@@ -53,4 +59,4 @@ def _classify(line: bytes) -> Rule | None:
     return RULES[first]
 
 
-_remembered = lru_cache(maxsize=4096)(_classify)
+_remembered = lru_cache(maxsize=16_384)(_classify)

@@ -1,6 +1,7 @@
 """Compilers, linkers, build tools and package managers."""
 
 from gatekeeper.logs.rules.rule import (
+    keywords,
     INDENTED,
     PATH,
     PLACE,
@@ -11,10 +12,10 @@ from gatekeeper.logs.rules.rule import (
     notice,
 )
 
-KEYWORDS = (
-    "undefined", "Undefined symbols", "multiple definition", r": \*\*\* ", "[^a-z]e: (?:file:|/)", "No matching",
-    "build stopped", "[^A-Z]E: ", "no required module", r"\.go:[0-9]+:[0-9]",
-)  # fmt: skip
+KEYWORDS = keywords(
+    "undefined ref|Undefined symbols|multiple definition|: *** |e: file:|\ne: /| e: /|No matching",
+    "build stopped|\nE: | E: |no required module",
+)
 
 RULES = (
     build(

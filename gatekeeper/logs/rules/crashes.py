@@ -1,12 +1,13 @@
 """Processes that die: signals, sanitizers, failed assertions, and memory that ran out."""
 
 from gatekeeper.gate.findings import Kind
-from gatekeeper.logs.rules.rule import PLACE, Body, Role, Rule, ending, notice, test
+from gatekeeper.logs.rules.rule import keywords, PLACE, Body, Role, Rule, ending, notice, test
 
-KEYWORDS = (
-    "Sanitizer", "DATA RACE", "Segmentation", "core dumped", "Killed", "SIG[A-Z]", "terminate called",
-    "(?i)out of memory", "Abort", "definitely lost", "== Invalid", r"\+ Timeout \+", "Illegal instr", "OOMKilled",
-)  # fmt: skip
+KEYWORDS = keywords(
+    "Sanitizer|DATA RACE|Segmentation|core dumped|Killed|SIGSEGV|SIGABRT|SIGKILL|SIGBUS|SIGILL",
+    "terminate called|Abort trap|definitely lost|+ Timeout +|OOMKilled|has overflowed|exhausted",
+    any_case="out of memory",
+)
 
 RULES = (
     notice(
@@ -25,7 +26,7 @@ RULES = (
     ),
     ending(
         Kind.TEST,
-        r"Fatal Python error: |Windows fatal exception: ",
+        r".*Fatal Python error: |Windows fatal exception: ",
         "Fatal Python error: Segmentation fault\n\nCurrent thread 0x00007f00 (most recent call first):\n"
         '  File "ops.py", line 9 in conv',
         Body(

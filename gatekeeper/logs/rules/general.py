@@ -1,24 +1,26 @@
 """For tools that have no rules: lines that look like errors, and look-alikes that are none."""
 
-from gatekeeper.logs.rules.rule import PLACE, Body, follows, notice, vague, warning
+from gatekeeper.logs.rules.python import UNITTEST_SECTION
+from gatekeeper.logs.rules.rule import keywords, PLACE, Body, follows, notice, test, vague, warning
 
-KEYWORDS = (
-    "(?i)error[^a-z_./=-]", r"(?i)errors?\.\s", "(?i)errors[ :,!\r\n]", "(?i)fail(?:s|ed|ures?|ing)?[^a-z_/-]",
-    "(?i)fatal", "(?i)exception[^a-z_./]", "(?i)panic", "(?i)cannot ", "(?i)can't ", "(?i)could not ",
-    "(?i)couldn't ", "(?i)unable to", "(?i)no such ", "(?i)denied", "(?i)timed out", "(?i)invalid ",
-    "(?i)abort(?:ed|ing)", "(?i)expected[ :]", "(?i)mismatch", "(?i)missing ", "(?i)does not ",
-    "(?i)doesn't ", " not (?:found|defined|installed|allowed|supported|valid)", "Not [Ff]ound",
-    "(?i)unrecogni[sz]ed", "[Uu]nknown ", "[Uu]nsupported ", "[Ii]llegal ", "refused", "rejected",
-    "(?i)forbidden", "violation", "❌", "CRITICAL", "SEVERE", r"[a-z]:[0-9]+:[0-9]+: [^wn ]",
-    r"\*\* \(", r"\n! ",
-)  # fmt: skip
+KEYWORDS = keywords(
+    "❌|CRITICAL|SEVERE|** (|\n! |refused|rejected|violation|Unknown | unknown |nsupported |llegal ",
+    "not found|Not Found|not defined|not installed|not allowed|not supported|not valid|file found",
+    any_case="error:|error |error]|error[|error)|error!|error,|error\n|error\r|error\x1b|error.\n"
+    "|error.\r|errors |errors:|errors,|errors\n|errors\r|errors.|errors!|fail|fatal|panic|exception:"
+    "|exception |exception\n|exception\r|exception)|cannot |can't |could not |couldn't |unable to"
+    "|no such |denied|timed out|invalid |aborted|aborting|expected |mismatch|missing |does not "
+    "|doesn't |unrecogni|forbidden",
+)
+# What can't be plain words: a number in a list, as in "  12) name", and a line and column.
+KEY_PATTERNS = (r"[\n m][0-9]{1,4}\) ", r"[a-z]:[0-9]+:[0-9]+: [^wn ]")
 # Warnings are many, so they are searched for only where they count.
-WARNING_KEYWORDS = ("(?i)warning",)
+WARNING_KEYWORDS = keywords(any_case="warning")
 
 _THROWN = r"(?:[a-zA-Z_][\w$]*(?:\.|::|\\))*(?:[A-Z][\w$]*)?(?:Error|Exception|Failure)"
 _TROUBLE = (
     r"errors?|fail(?:s|ed|ure|ures|ing)?|fatal|exception|panic(?:ked)?|cannot|can't|could not"
-    r"|couldn't|unable to|no such|denied|timed out|invalid|abort(?:ed|ing)|(?:un)?expected|mismatch"
+    r"|couldn't|unable to|no such|no \w+ found|denied|timed out|invalid|abort(?:ed|ing)|(?:un)?expected|mismatch"
     r"|missing|does(?: not|n't)|not (?:found|defined|installed|allowed|supported|valid)"
     r"|unrecogni[sz]ed|unknown|unsupported|illegal|refused|rejected|forbidden|violations?"
 )
@@ -35,11 +37,19 @@ CHATTER = (
 CONTINUED = Body(most=30, yields=True, within=r"\s|[-*] |\S+$")
 FLAGGED = vague(4, "", "##[error]a line that the service itself marks")
 LAST_WORDS = vague(1, "", "the end of the output")
+# Runners list their passing suites like this, so it does not count beside a runner's summary.
+TITLE = vague(0, rf"  +(?:[^:]* )?(?i:{_TROUBLE})(?: [^:]*)?$", "  when the input is invalid")
 SAYS_NOTHING = follows("", "the end of an output that is too short to compare")
 
 RULES = (
+    # nose and unittest with a description, which could be any tool's line but for the rule below it.
+    test(
+        r"(?:FAIL|ERROR): (?P<test>.*)",
+        f"FAIL: Sums add up\n{'-' * 70}\nAssertionError: 2 != 3",
+        UNITTEST_SECTION._replace(requires="-{70}$"),
+    ),
     notice(
-        r"\s+at \S|\s*\.\.\. \d+ more|\s*(?:> *)?\d* +\| |\s+from \S+:\d+|\s*#\d+ +0x|\s+# \S+:\d+",
+        r"\s+at \S|\s*\.\.\. \d+ more|\s*(?:> *)?\d* *\| |\s+from \S+:\d+|\s*#\d+ +0x|\s+# \S+:\d+",
         "\tat app.Errors.fail (Errors.java:9)",
     ),
     notice(
@@ -58,8 +68,8 @@ RULES = (
     ),
     warning(r" +\d+:\d+ +warning +\S", "  9:5  warning  'total' is never used  no-unused-vars"),
     notice(
-        r"\W*(?i:warn(?:ing)?|note|hint|help|info|debug|notice|deprecat\w+)\b|\S+ \w*Warning: "
-        r"|\S+ ?: (?:note|warning)\b|(?:[\[(]?[\d:.,TZ/+-]+[\])]? +)+(?:\[\S*\] +|[|-] ?)?"
+        r"\W*(?i:warn(?:ing)?|note|hint|help|info|debug|notice|deprecat\w+)\b|\S+ \w*Warning: |\s*(?:# Subtest:|▶|std(?:err|out) \|) "
+        r"|\S+ ?: (?:note|warning)\b|(?:\S+ +){0,3}[\[(]?\d[\d:.,TZ/+-]+[\])]? +(?:\S+ +){0,2}"
         r"\[?(?:INFO|DEBUG|TRACE|WARN|WARNING)\b",
         "warning: could not find a licence file",
     ),
@@ -74,6 +84,7 @@ RULES = (
         r"(?:(?:build|tests?|testing|checks?|jobs?|command|step|lint|script|process|task) )?"
         rf"(?:has |have )?(?:failed|(?:failed with |with )?{_EXIT}\W*\d+|rake aborted|aborting)\W*$)",
         "Error: some tests failed!",
+        weight=-1,
     ),
     vague(
         -1,
@@ -112,5 +123,6 @@ RULES = (
         r".*(?:\b(?:ERROR|FATAL|FAILED|FAIL|CRITICAL|SEVERE)\b|(?:Error|Exception|error|failed):)",
         "step 3 FAILED after a while",
     ),
+    TITLE,
     vague(0, rf"(?:.*[\s(\[])?(?i:{_TROUBLE})(?:[\s:,!)\]]|\.(?:\s|$)|$)", "the index is invalid"),
 )

@@ -1,13 +1,15 @@
 """Faults of the machinery around a build: network, registries, git, disks, images and GPUs."""
 
-from gatekeeper.logs.rules.rule import OVERRIDING, Signal, infra, notice, vague
+from gatekeeper.logs.rules.rule import keywords, OVERRIDING, Signal, infra, notice, vague
 
-KEYWORDS = (
-    "(?i)retrying", "(?i)trying again", "No space left", "ENOSPC", "(?i)connection re", "Hash Sum mis", "ECONN",
-    "ETIMEDOUT", "EAI_AGAIN", "ENOTFOUND", "(?i)rate limit", "(?i)unreachable", "(?i)too many requests", "hung up",
-    "(?i)bad gateway", "Unavailable", "Gateway Time", "NVIDIA", "CUDA", "quota", "disk space", "curl: ", "hang up",
-    "(?i)certificate ",
-)  # fmt: skip
+KEYWORDS = keywords(
+    "No space left|ENOSPC|Hash Sum mis|ECONN|ETIMEDOUT|EAI_AGAIN|ENOTFOUND|UNREACH|ERR_|curl: ",
+    "hung up|hang up|Unavailable|Gateway Time|NVIDIA|CUDA|GPUs are|ROCm|quota|disk space|early EOF",
+    "responded with|Stale file|Read-only file|imeout: /|unexpected EOF|Premature end|No route",
+    "Max retries|IncompleteRead|handshake|i/o timeout|not known|tries remaining|your network",
+    any_case="retrying|trying again|will retry|connection re|connection br|rate limit|unreachable"
+    "|too many requests|bad gateway|certificate ",
+)
 
 _NETWORK = (
     r"Could(?: not|n't) resolve (?:host|proxy)|Temporary failure (?:in name resolution|resolving)"
@@ -85,6 +87,23 @@ RULES = (
         r"|Could not (?:GET|HEAD) '|Cannot download repomd\.xml|Gem::RemoteFetcher::\w*Error)",
         "E: Failed to fetch http://mirror.example/pool/main/z/zlib.deb",
         weight=2,
+    ),
+    infra(
+        r".*(?:Credentials could not be loaded|Failed to get ID [Tt]oken|Unable to locate credentials"
+        r"|(?:[Ff]ailed|Unable) to (?:download|restore|save|reserve|upload) (?:the )?(?:cache|artifact)"
+        r"|sccache: error: (?:Server startup|Timed out)|Cache service responded with"
+        r"|Error response from daemon: (?:failed to create|error from registry|toomany|Cannot kill)"
+        r"|failed to (?:register layer|fetch (?:oauth|anonymous) token|copy: httpRead)"
+        r"|unexpected (?:HTTP )?status(?: code)?:? 5\d\d|Unexpected HTTP response: (?:5\d\d|429)"
+        r"|HttpError: (?:Server Error|.*timeout)|Request timeout: /|Unable to acquire the dpkg"
+        r"|Input/output error|Stale file handle|Read-only file system|An HTTP error occurred when"
+        r"|error sending request for url|net/http: request canceled|ProtocolError\(.Connection"
+        r"|Connection aborted|dial tcp .*: connect: |ERR_SOCKET_TIMEOUT|ERR_PNPM_(?:META_)?FETCH_(?:FAIL|5)"
+        r"|npm (?:ERR!|error) network|fatal: (?:index-pack failed|fetch-pack: invalid|the remote end)"
+        r"|remote: Internal Server Error|Premature end of Content-Length|Could not connect to the endpoint"
+        r"|Problem with the SSL|OpenSSL SSL_(?:read|connect)|GnuTLS recv error|unexpected EOF$)",
+        "Error: Unexpected HTTP response: 503",
+        weight=1,
     ),
     # A service on the job's own machine is the project's to start.
     vague(

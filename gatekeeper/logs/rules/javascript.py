@@ -1,6 +1,7 @@
 """Jest, Vitest, Mocha, Jasmine, Karma, Playwright, TAP and Node's own runner; npm and its kin."""
 
 from gatekeeper.logs.rules.rule import (
+    keywords,
     Body,
     Signal,
     finished,
@@ -11,10 +12,9 @@ from gatekeeper.logs.rules.rule import (
     test,
 )
 
-KEYWORDS = (
-    "●", "✖", "✘", "✗", "not ok", r"  [0-9]+\) ", r"[\nZm] ?[0-9]+\) ", "[0-9] passing", r"[0-9] passed", "ℹ fail", r"\(fail\)", "Test Suites:",
-     " RUN ", "Bail out", "ERR!", "ELIFECYCLE",
-)  # fmt: skip
+KEYWORDS = keywords(
+    "●|✖|✘|✗|not ok|§ passing|§ passed|Test Suites:|Tests: | RUN |Bail out|ERR!|ELIFECYCLE",
+)
 
 _SCRIPT = r"\S+\.[cm]?[jt]sx?"
 _DEEPER = Body(most=400, indented=True, ends_with_stack=True)

@@ -1,9 +1,13 @@
 """Maven, Gradle, Ant, sbt, JUnit and TestNG, and `dotnet test`."""
 
 from gatekeeper.logs.rules.rule import (
+    keywords,
     INDENTED,
     STACK,
     Body,
+    Role,
+    Rule,
+    Shape,
     Signal,
     build,
     finished,
@@ -15,19 +19,13 @@ from gatekeeper.logs.rules.rule import (
     test,
 )
 
-KEYWORDS = (
-    "T E S T S",
-    r"Running [a-z]+\.[a-z]",
-    "Testcase: ",
-    "Testsuite: ",
-    "What went wrong",
-    r"\. ?SKIPPED",
-    "Starting test exec",
-    "Flakes:",
-    "Run [0-9]+: PASS",
+KEYWORDS = keywords(
+    "T E S T S|Running |Testcase: |Testsuite: |What went wrong|.SKIPPED|. SKIPPED|forked VM",
+    "Test)|Tests)|Case)|IT)|Spec)| » |Test.test|Starting test exec|Test Run Succ",
+    "Run §: PASS",
 )
 
-_LEVEL = r"(?:\[(?:INFO|WARN|WARNING|ERROR)\] )?"
+_LEVEL = r"(?:[\d:.,]+ (?:\[main\] )?)?(?:\[(?:INFO|WARN|WARNING|ERROR)\] )?"
 _COUNTS = r"Tests run: \d+, +Failures: (?P<failed>\d+), +Errors: (?P<errors>\d+)"
 
 RULES = (
@@ -41,20 +39,23 @@ RULES = (
         Signal.CASE_PASSED,
     ),
     notice(
-        _LEVEL + r"Tests run: .*Time elapsed",
-        "[ERROR] Tests run: 3, Failures: 1, Errors: 0, Time elapsed: 0.1 s <<< FAILURE!",
+        _LEVEL + r"Tests run: .*Time elapsed(?:.* in (?P<suite>[\w.$]+)$)?",
+        "[ERROR] Tests run: 3, Failures: 1, Errors: 0, Time elapsed: 0.1 s <<< FAILURE! -- in app.SumTest",
+        Signal.SUITE_NAMED,
     ),
     finished(_LEVEL + _COUNTS, "[ERROR] Tests run: 3, Failures: 1, Errors: 0, Skipped: 0"),
     test(
         _LEVEL + r"(?P<test>\S.*?) +(?:-- )?Time elapsed: .*<<< (?:FAILURE|ERROR)!",
         "[ERROR] app.SumTest.adds -- Time elapsed: 0.01 s <<< FAILURE!\n"
         "java.lang.AssertionError: expected:<3> but was:<2>\n\tat app.SumTest.adds(SumTest.java:9)",
-        STACK,
+        STACK._replace(in_suite="."),
     ),
-    notice(
-        r"\[WARN(?:ING)?\] (?P<test>[a-z]\w*(?:\.[\w$]+){2,})(?:\(.*\))?$",
-        "[WARNING] app.net.PortTest.binds",
-        Signal.FLAKED,
+    Rule(
+        _LEVEL + r" +Run \d+: PASS$",
+        "[WARNING] app.PortTest.binds\n[ERROR]   Run 1: PortTest.binds:9 port in use\n[INFO]   Run 2: PASS",
+        Role.NOTICE,
+        body=Body(shape=Shape.NAMED_ABOVE),
+        signal=Signal.FLAKED,
     ),
     notice(_LEVEL + r" +Run \d+: ", "[ERROR]   Run 1: PortTest.binds:9 port in use"),
     mention(
@@ -119,12 +120,26 @@ RULES = (
         "1) adds(app.SumTest)\njava.lang.AssertionError: not 3\n\tat app.SumTest.adds(SumTest.java:9)",
         STACK,
     ),
+    test(
+        r"FAILED: (?P<test>(?:[a-z]\w*\.)*[A-Z]\w*\.\w+(?:\(.*\))?|test\w+(?:\(.*\))?)$",
+        "FAILED: app.SumTest.adds\njava.lang.AssertionError: not 3",
+        STACK,
+    ),
+    test(
+        r" *Test (?P<test>\S.*\)) FAILED(?:: (?P<message>.*)| \(.*\))?$",
+        "  Test adds() FAILED\n  java.lang.AssertionError: not 3",
+        STACK,
+    ),
     notice(r"Testsuite: (?P<suite>\S+)", "Testsuite: app.SumTest", Signal.SUITE_NAMED),
     test(
         r"Testcase: (?P<test>\S.*) took [\d.,]+ sec",
         "Testcase: adds took 0.1 sec\n\tFAILED\nnot 3\n\tat app.SumTest.adds(SumTest.java:9)",
         Body(
-            most=400, ends_with_stack=True, requires=r"\s+(?:FAILED|Caused an ERROR)", in_suite="."
+            most=400,
+            until="Testcase: ",
+            ends_with_stack=True,
+            requires=r"\s+(?:FAILED|Caused an ERROR)",
+            in_suite=".",
         ),
     ),
     test(

@@ -1,11 +1,22 @@
 """Linters, type checkers and formatters. They come before compilers, whose errors look alike."""
 
-from gatekeeper.logs.rules.rule import PATH, PLACE, Body, Shape, Signal, follows, lint, notice
+from gatekeeper.logs.rules.rule import (
+    keywords,
+    PATH,
+    PLACE,
+    Body,
+    Shape,
+    Signal,
+    follows,
+    lint,
+    notice,
+)
 
-KEYWORDS = (
-    r"\.pyi?:[0-9]+:[0-9:]* [A-Z]", r"\.rb:[0-9]+:[0-9]+: [CWEF]", "(?i)would reformat", r"\[warn\] ", "Diff in ",
-    "diff --git", r"\^-* SC[0-9]", " --> ", r"[0-9]: [a-zA-Z]+ ==> ", r" MD[0-9]", "(?i)warnings? (?:being |are )?treated", "too many warnings",
-)  # fmt: skip
+KEYWORDS = keywords(
+    "[warn] |warn\x1b[39m] |Diff in |diff --git|^ SC§|- SC§| --> |-->\x1b|--> \x1b| MD0|too many warnings",
+    ": [E|: [W|: [C",
+    any_case="would reformat|treated as error",
+)
 
 RULES = (
     lint(

@@ -2,6 +2,7 @@
 
 from gatekeeper.gate.findings import Kind
 from gatekeeper.logs.rules.rule import (
+    keywords,
     INDENTED,
     PLACE,
     Body,
@@ -17,10 +18,10 @@ from gatekeeper.logs.rules.rule import (
     test,
 )
 
-KEYWORDS = (
-    r"\[==========\]", r"\[ RUN ", r" OK \]", "Test project", r"\*\*\*[A-Z]", "running [0-9]", " stdout --",
-    "ok  \t", " TIMEOUT ", "Executed [0-9]", "FLAKY", "tests run:", "Not Run",
-)  # fmt: skip
+KEYWORDS = keywords(
+    "[==========]|[ RUN | OK ]|SKIPPED ]|Test project|***Exc|***Time|***Not|Not Run|SEGFAULT",
+    "running §| stdout --|ok  \t| TIMEOUT |(Timeout)|Executed §|FLAKY|tests run:|test run:",
+)
 
 RULES = (
     started(r"\[==========\] Running \d", "[==========] Running 3 tests from 1 test suite."),

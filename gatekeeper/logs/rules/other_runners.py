@@ -1,6 +1,7 @@
 """RSpec, Minitest, PHPUnit, ExUnit, all runners that number their failures, and rarer ones."""
 
 from gatekeeper.logs.rules.rule import (
+    keywords,
     INDENTED,
     PATH,
     STACK,
@@ -15,16 +16,9 @@ from gatekeeper.logs.rules.rule import (
     test,
 )
 
-KEYWORDS = (
-    r"rspec \./",
-    "PHPUnit [0-9]",
-    r"OK \([0-9]",
-    "Assertions: ",
-    r"\[-\] ",
-    r" \[E\]",
-    "==> X ",
-    "cucumber feat",
-    "BORK ",
+KEYWORDS = keywords(
+    "rspec ./|PHPUnit §|OK (§|Assertions: |[-] | [E]|==> X |cucumber feat|BORK |Discovered Tests",
+    "§ scenario|expected:|Wstat: ",
 )
 
 RULES = (
@@ -86,9 +80,9 @@ RULES = (
         Body(
             most=200,
             shape=Shape.NUMBERED,
-            until=r"\S| *\d+\)(?: |$)",
+            until=r" *\d+\)(?: |$)|Finished in |Randomized with|[.*]+$|Pending:",
             ends_with_stack=True,
-            requires=r"(?i).*(?:error|fail|expect|assert|exception|\*\* \(|timeout|match)",
+            requires=r"(?i) .*(?:error|fail|expect|assert|exception|\*\* \(|timeout|match)",
             unless=r"\s*(?:✓|✔|# [A-Z])",
         ),
     ),
@@ -144,4 +138,12 @@ RULES = (
         STACK,
     ),
     test(r"\s*\[(?:FAIL|Fail)\] (?P<test>\S.*)", "  [FAIL] Sum [It] adds", INDENTED),
+    finished(
+        r"\d+ scenarios? \(|\d+ tests?, \d+ passed, (?P<failed>\d+) failed|Total Discovered Tests: "
+        r"|Totals: \d+ passed|Tests Passed: \d+, Failed|\d+ Tests \d+ Failures|Ran \d+ tests? across"
+        r"|[\d:]+ \+\d+ .*Some tests failed|\[ FAIL \d+ \| WARN|Tests failed +: | +\d+ tests? failed$"
+        r"|FAILED \| \d+ passed|\[error\] (?:Failed|Error): Total \d|TOTAL: \d+ FAILED"
+        r"|\d+ success(?:es)? / \d+ failures?",
+        "3 tests, 2 passed, 1 failed",
+    ),
 )

@@ -1,6 +1,7 @@
 """pytest, unittest, tox and Python's tracebacks."""
 
 from gatekeeper.logs.rules.rule import (
+    keywords,
     Body,
     Signal,
     finished,
@@ -12,10 +13,10 @@ from gatekeeper.logs.rules.rule import (
     test,
 )
 
-KEYWORDS = (
-    "test session starts", "__ [^ _]", "_ [Tt]est", r"[a-z] in [0-9.]+s", r" in [0-9.]+ seconds", "Ran [0-9]",
-    "Interrupted",
-)  # fmt: skip
+KEYWORDS = keywords(
+    "test session starts|__ |_ test|_ Test|Ran §|Interrupted|Interrupt |s ==|seconds ==",
+    "passed in |warning in |warnings in |skipped in |deselected in |rerun in ",
+)
 
 _NODE = r"(?P<test>(?P<path>[^\s:]+\.(?:py|rst|txt|md|ipynb))(?:::[^\s\[]+(?:\[.*?\])?)?)"
 _PYTEST_SECTION = Body(
@@ -24,6 +25,12 @@ _PYTEST_SECTION = Body(
     until=r"_+ [^ _].* _+$|__+ _\w.* _+$|={3,} |-{3,} (?:Captured|generated|coverage)|!{3,} ",
     pick=r"E(?: {3}|$)|> {3}|\[XPASS|(?:Expected|Got|UNEXPECTED EXCEPTION|Failed)\b|worker '\w+' crashed",
     skip=r"[\s>]|\w+ += |\S+:\d+: |\d{3,} |During handling|The above exception|\[gw\d",
+)
+UNITTEST_SECTION = Body(
+    closed=True,
+    most=300,
+    begins="Traceback",
+    until=r"={20,}$|(?:FAIL|ERROR): |Ran \d+ test|Std(?:out|err):|-+ >> begin captured",
 )
 
 RULES = (
@@ -46,7 +53,7 @@ RULES = (
         _PYTEST_SECTION,
     ),
     mention(
-        rf"(?:\[gw\d+\] (?:\[ *\d+%\] )?)?(?:SUB)?(?:FAILED|ERROR|FAIL)(?:[(\[].*?[)\]])? "
+        rf"(?:\[gw\d+\] (?:\[ *\d+%\] )?)?(?:FAILED|ERROR|FAIL) "
         rf"(?:\[[\d.]+s\] )?{_NODE}(?: - (?P<message>.*))?$",
         "FAILED tests/test_a.py::test_sum - assert 2 == 3",
     ),
@@ -56,8 +63,8 @@ RULES = (
         "tests/test_a.py::test_sum FAILED [ 50%]",
     ),
     notice(
-        r"(?:\[gw\d+\] (?:\[ *\d+%\] )?)?(?:PASSED|SKIPPED|XFAIL|XPASS|RERUN) |\S+\.py::\S+$"
-        r"|=+ (?:FAILURES|ERRORS) =|[\d.]+s (?:call|setup|teardown) |collected \d+ items",
+        r"(?:\[gw\d+\] (?:\[ *\d+%\] )?)?(?:(?:PASSED|SKIPPED|XFAIL|XPASS|RERUN) |SUBFAIL)|\S+\.py::\S+$"
+        r"|=+ (?:FAILURES|ERRORS) =|[\d.]+s (?:call|setup|teardown) |(?:collecting \.\.\. )?collected \d+ items",
         "XFAIL tests/test_a.py::test_old - fails on Windows",
     ),
     stopped(
@@ -74,11 +81,7 @@ RULES = (
         r"(?P<test>[\w.]+ \([\w.]+\)(?: [\[(].*)?|\w+(?:\.\w+){2,}(?:\(.*\))?|test_\w+)$",
         "FAIL: test_sum (tests.Sums.test_sum)\n------\nTraceback (most recent call last):\n"
         '  File "tests.py", line 4, in test_sum\n    self.assertEqual(2, 3)\nAssertionError: 2 != 3',
-        Body(
-            most=300,
-            begins="Traceback",
-            until=r"={20,}$|Ran \d+ test|Std(?:out|err):|-+ >> begin captured",
-        ),
+        UNITTEST_SECTION,
     ),
     mention(
         r"(?P<test>\w+ \([\w.]+\)) \.\.\. (?:FAIL|ERROR)\b",

@@ -1,11 +1,13 @@
 """What a rule is. Patterns match from the start of a clean line, in both RE2's and `re`'s syntax.
 
-Named groups: `test` (with `owner` before it), `path` and `line`, `message`, `suite`, `failed` and
+Named groups: `test` (with `owner` before it), `path` and `line`, `message`, `suite`, `command`, `failed` and
 `errors` (a runner's counts), and `target` (what a build tool gave up on).
 """
 
+import re
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 from typing import NamedTuple
 
 from gatekeeper.gate.findings import Kind
@@ -31,6 +33,8 @@ class Signal(Enum):
     # A build tool gave up, so later tests did not run, unless it was told to keep going.
     HALTED = auto()
     KEPT_GOING = auto()
+    # A script echoes a command of its own.
+    COMMAND = auto()
     # Names the file or class of the tests that follow.
     SUITE_NAMED = auto()
     # One test or suite begins, and passes: the errors that it printed in between were expected.
@@ -53,6 +57,8 @@ class Shape(Enum):
     NUMBERED = auto()
     # The body's first line names the test.
     NAMED_BELOW = auto()
+    # Maven lists a test's runs under its name.
+    NAMED_ABOVE = auto()
     # With `go test -v`, the message comes before the verdict, under the test's name.
     GO = auto()
     # The line gives only the place of the error on the line before.
@@ -89,7 +95,7 @@ class Body(NamedTuple):
     in_suite: str | None = None
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Rule:
     pattern: str
     example: str
@@ -100,6 +106,27 @@ class Rule:
     # Among findings of one sort, a heavier one is the likelier cause.
     weight: int = 0
 
+    # These are asked of every line that matches, so they are worked out once.
+    @cached_property
+    def is_specific(self) -> bool:
+        return self.role in (Role.FAILURE, Role.MENTION)
+
+    @cached_property
+    def is_vague(self) -> bool:
+        return self.role is Role.VAGUE
+
+    @cached_property
+    def always_counts(self) -> bool:
+        return self.is_specific or self.role is Role.CONSEQUENCE or self.signal is not None
+
+    @cached_property
+    def has_groups(self) -> bool:
+        return "(?P<" in self.pattern
+
+    @cached_property
+    def is_one_line(self) -> bool:
+        return not (self.has_groups or self.body or self.signal)
+
 
 INDENTED = Body(indented=True)
 STACK = Body(most=400, ends_with_stack=True)
@@ -107,6 +134,20 @@ PATH = r"(?P<path>(?:[A-Za-z]:)?[^\s:()\[\]'\"]+\.[A-Za-z][\w+]*)"
 PLACE = PATH + r":(?P<line>\d+)(?::\d+)?"
 # An infrastructure fault of this weight explains even the test and build failures beside it.
 OVERRIDING = 9
+
+
+def keywords(*groups: str, any_case: str = "") -> tuple[str, ...]:
+    """Plain words between bars, in which § stands for any digit, as patterns for Hyperscan.
+
+    It compiles and finds plain words many times as fast as patterns.
+    """
+    words = [("", word) for group in groups for word in group.split("|")]
+    words += [("(?i)", word) for word in any_case.split("|") if word]
+    return tuple(
+        flag + re.escape(word.replace("§", digit))
+        for flag, word in words
+        for digit in ("0123456789" if "§" in word else "0")
+    )
 
 
 def test(
@@ -144,8 +185,9 @@ def warning(pattern: str, example: str) -> Rule:
     return Rule(pattern, example, Role.WARNING, Kind.LINT)
 
 
-def follows(pattern: str, example: str, signal: Signal | None = None) -> Rule:
-    return Rule(pattern, example, Role.CONSEQUENCE, signal=signal)
+def follows(pattern: str, example: str, signal: Signal | None = None, weight: int = 0) -> Rule:
+    """With a negative weight, the line may be part of another failure's message."""
+    return Rule(pattern, example, Role.CONSEQUENCE, signal=signal, weight=weight)
 
 
 def notice(pattern: str, example: str, signal: Signal | None = None) -> Rule:

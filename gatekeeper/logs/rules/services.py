@@ -1,16 +1,31 @@
 """What CI services and shells themselves print."""
 
 from gatekeeper.gate.findings import Kind
-from gatekeeper.logs.rules.rule import OVERRIDING, Signal, ending, follows, infra, notice, stopped
+from gatekeeper.logs.rules.rule import (
+    keywords,
+    OVERRIDING,
+    Signal,
+    ending,
+    follows,
+    infra,
+    notice,
+    stopped,
+)
 
-KEYWORDS = (
-    r"##\[error", "exit code", "exited with", "[Cc]ancel", "exceeded", "No output has", "Too long with",
-    "shutdown signal", "lost communication", "stopped hearing", "not acquired", "Aborted by",
-    "ran longer",
-)  # fmt: skip
+KEYWORDS = keywords(
+    "##[error|exit code|exited with|ancel|exceeded|No output has|Too long with|ran longer",
+    "shutdown signal|lost communication|stopped hearing|not acquired|Aborted by|RetryHelper",
+    "agent lost|went offline|termination of the|not started because|not running because",
+    " && |--bail|fail-fast|failfast|--stop-on",
+)
 
 RULES = (
     notice(r"##\[|\[command\]|travis_|\[Pipeline\] |::(?:debug|group|warning)", "##[debug]error=0"),
+    notice(
+        r"[$+>] (?P<command>[\w./].*(?: && |bail|-fast|--stop-on).*)",
+        "> mocha --bail test/",
+        Signal.COMMAND,
+    ),
     notice(r"(?:\$|\+{1,2}) [\w./\[(:-]", "+ echo 'error: no tag'"),
     notice(r"(?:Description|Help) +: ", "Description  : Fail the build on errors"),
     notice(
