@@ -63,7 +63,7 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("commands", schema=None) as batch_op:
         batch_op.create_index("ix_commands_author", ["repo_id", "author", "done_at"], unique=False)
-        batch_op.create_index(batch_op.f("ix_commands_done_at"), ["done_at"], unique=False)
+        batch_op.create_index(batch_op.f("ix_commands_received_at"), ["received_at"], unique=False)
         batch_op.create_index(
             "ix_commands_trusted", ["repo_id", "trusted", "done_at"], unique=False
         )
