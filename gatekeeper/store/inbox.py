@@ -42,8 +42,8 @@ commands = sa.Table(
     sa.Column("number", sa.Integer),
     sa.Column("comment_id", Id),
     sa.Column("head", Text),
-    sa.Column("received_at", UtcDateTime, nullable=False),
-    sa.Column("done_at", UtcDateTime, index=True),
+    sa.Column("received_at", UtcDateTime, nullable=False, index=True),
+    sa.Column("done_at", UtcDateTime),
     sa.Column("trusted", sa.Boolean),
     sa.Column("steps", Json(tuple[Step, ...]), nullable=False),
     sa.Column("reply_sent", sa.Boolean, nullable=False),
@@ -101,7 +101,9 @@ def next_in_line(conn: Connection, command: Command) -> str | None:
     """The id of the oldest pending command by the same person in the same place."""
     query = sa.select(commands.c.id).filter_by(repo_id=command.repo_id, author=command.author)
     query = query.filter_by(done_at=None, number=command.number)
-    return conn.scalar(query.order_by(commands.c.comment_id, commands.c.received_at).limit(1))
+    query = query.order_by(commands.c.comment_id, commands.c.received_at)
+    found: str | None = conn.scalar(query.limit(1))
+    return found
 
 
 def was_trusted(conn: Connection, repo_id: int, author: str) -> bool:
