@@ -76,7 +76,12 @@ class Transport:
 
     def download(self, path: str) -> Iterator[bytes]:
         """Stream a log or an archive. One that is cut off raises instead of ending."""
-        return self.wire.chunks(_with_retries(lambda: self._open_download(self.url(path))))
+        url = self.url(path)
+        # Retried apart, since asking for the link again would cost quota.
+        link = _with_retries(lambda: self._exchange("GET", url, download=True))
+        if link.is_redirect:
+            self._body(link)
+        return self.wire.chunks(_with_retries(lambda: self._open_download(url, link)))
 
     def _read_once(self, url: str, conditional: bool) -> Reply:
         stored = self._cache.get(url) if self._cache and conditional else None
@@ -92,12 +97,11 @@ class Transport:
             self._cache.put(url, Stored(etag, next_url, body))
         return Reply(value, next_url, from_cache=False)
 
-    def _open_download(self, url: str) -> requests.Response:
-        response = self._exchange("GET", url, download=True)
+    def _open_download(self, url: str, response: requests.Response) -> requests.Response:
         for _ in range(_MAX_HOPS):
             if not response.is_redirect:
                 break
-            self._body(response)
+            response.close()
             # The link is signed, and its host must not see our token.
             response = self.wire.send("GET", _location(response), token=None)
         if response.status_code == 200:

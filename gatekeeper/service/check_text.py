@@ -71,10 +71,11 @@ def differs_only_in_progress(external_id: str, content: CheckContent) -> bool:
 
 
 def _substance(verdict: Verdict) -> str:
-    """Changes with anything but jobs starting and passing."""
+    """Changes with anything but jobs starting and passing, and with the last job's end."""
     items = [item for item in verdict.items if item.code not in _PROGRESS]
     said = [(item.state, item.next_step, item.cleared_by) for item in items]
-    return _hash(f"{verdict.state} {digest(verdict.head, items)} {said}")
+    running = any(item.code is Code.RUNNING for item in verdict.items)
+    return _hash(f"{verdict.state} {running} {digest(verdict.head, items)} {said}")
 
 
 def _hash(text: str) -> str:

@@ -33,8 +33,8 @@ def receive(service: Service, delivery: str, name: str, event: events.Event | No
         inbox.record_delivery(conn, delivery, name, repo_id)
         record = repositories.get(conn, repo_id) if repo_id else None
         if isinstance(event, events.RepoEvent) and record and record.installation_id:
-            later = utc_now() + timedelta(seconds=service.settings.batch_seconds)
-            _Intake(conn, record, delivery, later, app_id).take(event)
+            batch = timedelta(seconds=service.settings.batch_seconds)
+            _Intake(conn, record, delivery, batch, app_id).take(event)
         else:
             # The sweep of a newly found repository catches up with this event.
             mark_due(conn, due.INSTALLATIONS, cause=delivery)
@@ -45,13 +45,17 @@ class _Intake:
     conn: Connection
     repo: RepoRecord
     delivery: str
-    # When work that can't change the check's state is due.
-    later: datetime
+    # How long work is put off that can't change the check's state.
+    batch: timedelta
     app_id: int | None
 
     @property
     def policy(self) -> Policy:
         return stored_rules(self.repo).policy
+
+    @property
+    def later(self) -> datetime:
+        return utc_now() + self.batch
 
     def take(self, event: events.RepoEvent) -> None:
         self._note_repository(event)
@@ -103,7 +107,8 @@ class _Intake:
         on_head = pulls.with_head(self.conn, self.repo.id, event.sha)
         for pull in on_head:
             if pull.status == "open":
-                self._wake(pull.number, urgent=event.can_change(pull.state))
+                urgent = event.can_change(pull.state)
+                self._wake(pull.number, urgent, slowly=pull.state == State.BLOCKED)
         if event.branch.startswith(QUEUE_PREFIX) or not event.branch:
             group = groups.get(self.conn, self.repo.id, event.sha)
             if group and event.can_change(group.verdict.state if group.verdict else State.READY):
@@ -175,10 +180,10 @@ class _Intake:
         if inbox.add_command(self.conn, command):
             self._mark(due.command(self.repo.id, command.id))
 
-    def _wake(self, number: int, urgent: bool) -> None:
-        due.wake_pull(
-            self.conn, self.repo.id, number, None if urgent else self.later, self.delivery
-        )
+    def _wake(self, number: int, urgent: bool, slowly: bool = False) -> None:
+        """Each look at running CI costs quota, and under a red check its progress matters least."""
+        at = None if urgent else self.later + self.batch * slowly
+        due.wake_pull(self.conn, self.repo.id, number, at, self.delivery)
 
     def _wake_all(self, base: str | None, *urgent_in: State) -> None:
         """At once for PRs in these states, and later for the rest."""

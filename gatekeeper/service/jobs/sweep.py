@@ -14,7 +14,7 @@ from gatekeeper.store.branches import BranchRecord
 from gatekeeper.store.columns import utc_now
 from gatekeeper.store.database import Connection
 from gatekeeper.store.leases import Lease
-from gatekeeper.store.queue import Task, mark_due
+from gatekeeper.store.queue import Task, mark_due, status
 
 # With more release branches than this, one list of all open PRs takes fewer requests.
 MOST_LISTED_APART = 5
@@ -27,17 +27,25 @@ def run(service: Service, lease: Lease) -> datetime | None:
     snapshot = take_snapshot(repo)
     gated = _gated_branches(snapshot)
     found = _open_pulls(snapshot, gated)
+    next_sweep = utc_now() + timedelta(seconds=service.settings.sweep_seconds)
     with service.database.transaction() as conn:
         lease.hold(conn)
         stored = {each.number for each in pulls.open_pulls(conn, repo.id)}
         tasks = [due.pull(repo.id, number) for number in sorted(found.keys() | stored)]
+        tasks = [task for task in tasks if not _is_batched(conn, task, next_sweep)]
         tasks += _record_branches(conn, snapshot, gated, busy=set(found.values()))
         tasks += _record_groups(conn, snapshot, gated)
         if gated:
             tasks.append(due.history(repo.id, snapshot.default_branch))
         for task in tasks:
             mark_due(conn, task, cause=lease.cause, routine=True)
-    return utc_now() + timedelta(seconds=service.settings.sweep_seconds)
+    return next_sweep
+
+
+def _is_batched(conn: Connection, task: Task, until: datetime) -> bool:
+    """Whether it will be looked at before the next sweep anyway."""
+    waiting = status(conn, task)
+    return bool(waiting and waiting.due_at and waiting.due_at <= until)
 
 
 def _gated_branches(snapshot: Snapshot) -> set[str]:
