@@ -1,7 +1,7 @@
 """A release's ledger: each change that is meant for it, where that stands, and the next round."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
@@ -98,7 +98,7 @@ class Entry:
     # On main if it never landed, else on the release branch.
     reverted_by: tuple[Commit, ...] = ()
     conflicts: tuple[Conflict, ...] = ()
-    prerequisites: Prerequisites = Prerequisites()
+    prerequisites: Prerequisites = field(default_factory=Prerequisites)
     # Picks it by hand, after its prerequisites.
     command: str = ""
     decline: Decline | None = None

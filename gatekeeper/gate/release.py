@@ -1,4 +1,4 @@
-"""Whether a release can be tagged: the value that the page, Slack, the API and the terminal show."""
+"""Whether a release can be tagged: what the page, Slack, the API and the terminal show."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -1,0 +1,113 @@
+"""Gathers what CI says about a release's own commit."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from gatekeeper.gate.executions import PULL_EVENTS
+from gatekeeper.gate.facts import CiFacts, Expectation, Origin
+from gatekeeper.gate.release_ci import without_release_jobs
+from gatekeeper.gate.runs import ACTIONS, Run
+from gatekeeper.gate.workflows import Workflow, expected_on_pull, pull_events, runs_on_push
+from gatekeeper.gate.workflows.triggers import trigger_for
+from gatekeeper.github.pulls import Pull
+from gatekeeper.service.gather.ci import expected_workflows, required_pipelines, with_evidence
+from gatekeeper.service.gather.neighbours import Neighbours
+from gatekeeper.service.gather.snapshot import Checkout
+from gatekeeper.store import history
+
+MOST_WALKED_BACK = 20
+LEARN_FROM = 2
+LEARN_WITHIN = 4
+# Whatever started it, such a run tested the commit itself.
+ON_THE_COMMIT = frozenset({"push", "workflow_dispatch", "schedule", "merge_group", "release"})
+
+
+def gather_release_ci(checkout: Checkout, now: datetime, own_run: str | None = None) -> CiFacts:
+    """`own_run` is the Actions run that is asking, which must not wait for itself."""
+    repo, tip, files = checkout.repo, checkout.tip, checkout.workflows(checkout.tip)
+    runs, workflows = without_release_jobs(_own_runs(checkout, tip), files, own_run)
+    on_push = [w for w in workflows if w.tests_code and trigger_for(w, "push", checkout.branch)]
+    carried = _before_filtered_commits(checkout, [w for w in on_push if not _ran(w, runs)])
+    triggered = [(each, ON_THE_COMMIT) for each in on_push]
+    required = required_pipelines(repo, checkout.policy, checkout.branch)
+    learned = _learned(checkout, {run.pipeline for run in runs})
+
+    stand_in = Neighbours(checkout, "", None, now).stand_ins([tip]).get(0)
+    if stand_in:
+        taken = {run.pipeline for run in runs} | {w.path for w in on_push}
+        taken |= {each.name for each in learned}
+        carried += [run for run in _pull_runs(checkout, stand_in) if run.pipeline not in taken]
+    if stand_in and not on_push:
+        changed = checkout.history.changed_files(tip)
+        on_pull = expected_on_pull(workflows, [], checkout.branch, changed)
+        triggered += [(each, pull_events(each) | ON_THE_COMMIT) for each in on_pull]
+    else:
+        # The branch's rules are for PRs, and often name checks that no push ever gets.
+        required = [each for each in required if each.origin is Origin.POLICY]
+
+    ci = CiFacts(
+        head=tip,
+        branch=checkout.branch,
+        since=_pushed_at(checkout, now),
+        runs=(*runs, *without_release_jobs(carried, files)[0]),
+        workflows={each.path: each for each in workflows},
+    )
+    expected = [*expected_workflows(repo, ci, triggered), *required, *learned]
+    return with_evidence(replace(ci, expected=tuple(expected)), checkout, now)
+
+
+def _own_runs(checkout: Checkout, sha: str, workflows: Collection[str] | None = None) -> list[Run]:
+    """A PR's run on the commit tested its merge into another branch."""
+    runs = checkout.repo.results.runs_on(sha, workflows)
+    return [run for run in runs if run.event not in PULL_EVENTS]
+
+
+def _pull_runs(checkout: Checkout, pull: Pull) -> list[Run]:
+    runs = checkout.repo.results.runs_on(pull.head_sha)
+    return [run for run in runs if not run.pulls or pull.base_ref in dict(run.pulls).values()]
+
+
+def _ran(workflow: Workflow, runs: Sequence[Run]) -> bool:
+    return any((run.provider, run.pipeline) == (ACTIONS, workflow.path) for run in runs)
+
+
+def _before_filtered_commits(checkout: Checkout, absent: Sequence[Workflow]) -> list[Run]:
+    """Where path filters keep a workflow from the last commits, its run before them decides."""
+    git, found = checkout.history, list[Run]()
+    line = git.first_parents(checkout.tip, limit=MOST_WALKED_BACK) if absent else []
+    for commit, parent in zip(line, line[1:], strict=False):
+        changed = git.changed_files(commit.sha)
+        absent = [each for each in absent if not runs_on_push(each, checkout.branch, changed)]
+        if not absent:
+            break
+        runs = _own_runs(checkout, parent.sha, [each.path for each in absent])
+        found += [run for run in runs if run.provider == ACTIONS]
+        absent = [each for each in absent if not _ran(each, runs)]
+    return found
+
+
+def _learned(checkout: Checkout, reported: Collection[str]) -> list[Expectation]:
+    """The outside pipelines that reported on the branch's last pushes, but not on this commit."""
+    seen = [titles for titles in _earlier_reports(checkout) if titles][:LEARN_FROM]
+    if len(seen) < LEARN_FROM:
+        return []
+    names = set.intersection(*map(set, seen)).difference(reported)
+    return [Expectation(Origin.LEARNED, name, seen[0][name]) for name in sorted(names)]
+
+
+def _earlier_reports(checkout: Checkout) -> Iterator[dict[str, str]]:
+    repo, git = checkout.repo, checkout.history
+    for commit in git.first_parents(checkout.tip, stop=checkout.mains[0], limit=LEARN_WITHIN)[1:]:
+        with repo.database.reading() as conn:
+            titles = history.pipelines_on(conn, repo.id, commit.sha)
+        if titles is None:
+            titles = {run.pipeline: run.title for run in _own_runs(checkout, commit.sha, ())}
+        yield titles
+
+
+def _pushed_at(checkout: Checkout, now: datetime) -> datetime:
+    """A commit can be much older than its push, as when a branch is cut."""
+    pushes = checkout.repo.api.branches.activity(checkout.branch)
+    times = (push.timestamp for push in pushes if push.after == checkout.tip)
+    return min(next(times, checkout.history.committed_at(checkout.tip)), now)

@@ -1,0 +1,70 @@
+"""All that git says about a release. It is worked out again only when its inputs change."""
+
+import hashlib
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from gatekeeper.gate.codes import Code
+from gatekeeper.gate.commits import Pick
+from gatekeeper.gate.ledger import Stage
+from gatekeeper.gate.release_facts import Survey
+from gatekeeper.github.pulls import Pull
+from gatekeeper.picks import conflicts_between
+from gatekeeper.service.gather.ledger import Ledger
+from gatekeeper.service.gather.next_round import plan_round
+from gatekeeper.service.gather.requests import gather_requests
+from gatekeeper.service.gather.snapshot import Checkout, Snapshot
+from gatekeeper.store import pulls, requests, surveys
+
+_PLAIN = frozenset({Code.FAITHFUL, Code.ALREADY_PRESENT, Code.MISSING_FOLLOW_UP})
+_STAGES = list(Stage)
+
+
+def check_out(
+    snapshot: Snapshot, branch: str, commits: Sequence[str] = ()
+) -> tuple[Checkout, list[Pull]]:
+    """The branch with its open PRs, oldest first."""
+    listed = list(snapshot.repo.api.pulls.each(base=branch))[::-1]
+    heads = {pull.number: pull.head_sha for pull in listed}
+    return snapshot.checkout(branch, heads, commits), listed
+
+
+def survey_release(checkout: Checkout, open_pulls: Sequence[Pull]) -> Survey:
+    repo, git, branch = checkout.repo, checkout.history, checkout.branch
+    asked = gather_requests(checkout)
+    with repo.database.reading() as conn:
+        declines = requests.declined(conn, repo.id, branch)
+        tips = [(name, git.tip(name)) for name in git.branches()]
+        offered = [(p.number, p.head_sha, p.draft, p.title, p.body) for p in open_pulls]
+        inputs = checkout.tip, checkout.mains, tips, offered, asked, declines, repo.record.html_url
+        basis = hashlib.sha256(ascii((version("release-gatekeeper"), inputs)).encode()).hexdigest()
+        if known := surveys.find(conn, repo.id, branch, basis):
+            return known
+    ledger = Ledger(checkout, _picks_in(checkout, open_pulls))
+    entries, next_round = plan_round(ledger, ledger.entries(asked, declines))
+    heads = {pull.number: pull.head_sha for pull in open_pulls if not pull.draft}
+    survey = Survey(
+        next_round=next_round,
+        ledger=tuple(sorted(entries, key=lambda entry: _STAGES.index(entry.stage))),
+        doubtful=tuple(p for p in ledger.landed if not (p.undone_by or _PLAIN >= set(p.codes))),
+        pull_conflicts=tuple(conflicts_between(git, checkout.tip, heads)),
+    )
+    with repo.database.transaction() as conn:
+        surveys.save(conn, repo.id, branch, basis, survey)
+    return survey
+
+
+def _picks_in(checkout: Checkout, open_pulls: Sequence[Pull]) -> dict[int, Sequence[Pick]]:
+    """Drafts last. A PR that the gate has judged is not audited again."""
+    repo, git = checkout.repo, checkout.history
+    with repo.database.reading() as conn:
+        verdicts = pulls.verdicts_of(conn, repo.id, [pull.number for pull in open_pulls])
+    found: dict[int, Sequence[Pick]] = {}
+    for pull in sorted(open_pulls, key=lambda pull: pull.draft):
+        verdict = verdicts.get(pull.number)
+        items = verdict.items if verdict and verdict.head == pull.head_sha else ()
+        if picks := list(dict.fromkeys(item.pick for item in items if item.pick)):
+            found[pull.number] = picks
+        elif not git.has(pull.head_sha) or git.merge_base(checkout.tip, pull.head_sha):
+            found[pull.number] = checkout.audit(pull).picks
+    return found
