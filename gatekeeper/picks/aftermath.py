@@ -2,11 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 
 from gatekeeper.picks import conventions
-from gatekeeper.picks.log import Log, Logged, inverted
+from gatekeeper.picks.log import Log, inverted
 
 REVERTS = re.compile(
     r"(?:^|\bthis (?:\w+ ){0,2})(?:partial(?:ly)? )?(?:reverts?|reverting|backs? out|rolls? back)\b"
@@ -22,6 +22,9 @@ FIXES = re.compile(
     r"|mistake|fallout|failures?|errors?|crash|leak) (?:in|by|from|since|with|after|of))\b",
     re.IGNORECASE,
 )
+BLAME = re.compile(r"(?: \(.{0,200}?\))?,? (?:\w+ ){0,2}(?:introduced|broke|caused|regressed)\b")
+NUMBERS = [re.compile(rf"{start}(\d{{1,9}})") for start in ("#", "/pull/", "GH-")]
+DIGITS = re.compile(r"([0-9a-f]{7})[0-9a-f]*")
 AUTOSQUASH = re.compile(r"(?:fixup|squash|amend)! (.*)")
 
 # A PR's number, the first seven digits of a commit, or a subject after a quotation mark.
@@ -44,7 +47,7 @@ class Aftermath:
         pending = [(sha, tuple(numbers))]
         while pending:
             fixed, numbers = pending.pop()
-            for fix in self._naming(self._fixes, fixed, numbers):
+            for fix in self._naming(self._fixed_by, fixed, numbers):
                 # Those of the same PR are the business of `incomplete`.
                 elsewhere = self.log.landed_by[fix] != self.log.landed_by.get(fixed)
                 if (
@@ -59,31 +62,40 @@ class Aftermath:
         return self.log.in_order(fix for fix in found if fix not in merged_in)
 
     def _standing_reverts(self, sha: str, aliases: tuple[Target, ...]) -> list[str]:
-        found = {*self._naming(self._reverts, sha, aliases), *self._undoing(sha)}
+        claimed = self._naming(self._reverted_by, sha, aliases)
+        # Saying so undoes nothing: it must at least change one of the same files.
+        found = [one for one in claimed if self.log.names(one) & self.log.names(sha)]
+        found += self._undoing(sha)
         # Newest first, so that the recursion finds its answers already made.
         newest_first = reversed(self.log.in_order(found))
         return [one for one in newest_first if not self._standing(one, ())][::-1]
 
     def _naming(
-        self, index: dict[Target, list[str]], sha: str, aliases: Iterable[Target]
+        self, claims: Callable[[str], set[Target]], sha: str, aliases: Iterable[Target]
     ) -> list[str]:
-        targets = [alias if isinstance(alias, int) else alias[:7] for alias in aliases]
+        """Later commits whose claims are about this commit, its PR or an alias."""
+        targets = {alias if isinstance(alias, int) else alias[:7] for alias in aliases}
         for relative in self.log.family(sha):
-            targets.append(relative[:7])
+            targets.add(relative[:7])
             if commit := self.log.commits.get(relative):
-                targets.append('"' + conventions.plain_subject(commit.subject))
-        targets += filter(None, [self.log.number(sha)])
-        return self._later(sha, (one for target in targets for one in index.get(target, ())))
+                targets.add(_quoted(commit.subject))
+        targets.update(filter(None, [self.log.number(sha)]))
+        mentions = self._later(sha, (one for t in targets for one in self._mentions.get(t, ())))
+        return [one for one in mentions if targets & claims(one)]
 
     def _undoing(self, sha: str) -> list[str]:
         """Later commits that are its exact inverse, whatever their messages say."""
-        paths = self.log.paths(sha)
-        same_names = self._later(sha, self.log.by_names.get(self.log.names(sha), ()))
-        same_files = [one for one in same_names if self.log.paths(one) == paths]
-        if not paths or not same_files:
+        log = self.log
+        same_names = self._later(sha, log.by_names.get(log.names(sha), ()))
+        if not same_names or not log.changes(sha):
             return []
-        lines = self.log.lines(sha)
-        return self.log.with_lines(inverted(lines), same_files) if inverted(lines) != lines else []
+        paths, growth = [change.path for change in log.changes(sha)], log.growth(log.changes(sha))
+        return [
+            one
+            for one in log.with_growth(growth and -growth, same_names)
+            if [change.path for change in log.changes(one)] == paths
+            and log.lines(one) == inverted(log.lines(sha)) != log.lines(sha)
+        ]
 
     def _later(self, sha: str, others: Iterable[str]) -> list[str]:
         position, own_merge = self.log.position, self.log.landed_by.get(sha)
@@ -94,41 +106,51 @@ class Aftermath:
         return bool(REVERT_SUBJECT.match(self.log.commits[sha].subject))
 
     @cached_property
-    def _reverts(self) -> dict[Target, list[str]]:
-        index = defaultdict(list)
-        for commit in self.log.commits.values():
-            lower = commit.message.lower()
-            if "revert" in lower or "back out" in lower or "backs out" in lower or "roll" in lower:
-                for target in self._reverted_by(commit):
-                    index[target].append(commit.sha)
+    def _mentions(self) -> dict[Target, list[str]]:
+        """Who mentions what. It is quicker to build than an index of what is said about it."""
+        index: dict[Target, list[str]] = defaultdict(list)
+        for sha, _, _, subject, message in self.log.commits.values():
+            numbers = (int(number) for form in NUMBERS for number in form.findall(message))
+            quoted = REVERT_SUBJECT.match(subject) or AUTOSQUASH.match(subject)
+            subjects = [_quoted(quoted[1])] if quoted else []
+            for target in {*numbers, *DIGITS.findall(message), *subjects}:
+                index[target].append(sha)
         return dict(index)
 
-    def _reverted_by(self, commit: Logged) -> list[Target]:
-        named = list(_targets(REVERTS, commit.message))
+    def _reverted_by(self, sha: str) -> set[Target]:
+        commit = self.log.commits[sha]
+        named = set(_targets(REVERTS, commit.message))
         subject = REVERT_SUBJECT.match(commit.subject)
         shas = (self.log.history.expand(target) for target in named if isinstance(target, str))
         # Subjects repeat, so one counts only where no id names a commit of these branches.
-        if subject and not any(sha and self.log.reaches(sha) for sha in shas):
-            named.append('"' + conventions.plain_subject(subject[1]))
+        if subject and not any(one and self.log.reaches(one) for one in shas):
+            named.add(_quoted(subject[1]))
         return named
 
-    @cached_property
-    def _fixes(self) -> dict[Target, list[str]]:
-        index: dict[Target, list[str]] = defaultdict(list)
-        for commit in self.log.commits.values():
-            for target in _targets(FIXES, commit.message):
-                index[target].append(commit.sha)
-            if fixup := AUTOSQUASH.match(commit.subject):
-                index['"' + conventions.plain_subject(fixup[1])].append(commit.sha)
-        return dict(index)
+    def _fixed_by(self, sha: str) -> set[Target]:
+        commit = self.log.commits[sha]
+        fixup = AUTOSQUASH.match(commit.subject)
+        blamed = conventions.REFERENCE.finditer(commit.message, 0, conventions.LONGEST_TEXT)
+        return {
+            *_targets(FIXES, commit.message),
+            *(_target(match) for match in blamed if BLAME.match(commit.message, match.end())),
+            *([_quoted(fixup[1])] if fixup else []),
+        }
+
+
+def _quoted(subject: str) -> str:
+    return '"' + conventions.plain_subject(subject)
 
 
 def _targets(phrases: re.Pattern[str], message: str) -> Iterator[Target]:
     message = message[: conventions.LONGEST_TEXT]
     for phrase in phrases.finditer(message):
         for match in conventions.listed_at(message, phrase.end()):
-            # "Fix typo (#12)" ends in its own number.
-            if match["number"] and message[match.start() - 1] != "(":
-                yield int(match["number"])
-            elif digits := match["digits"] or match["linked_digits"]:
-                yield digits[:7].lower()
+            # "Quick fix (#12)" ends in its own number.
+            if not (match["number"] and message[match.start() - 1] == "("):
+                yield _target(match)
+
+
+def _target(reference: re.Match[str]) -> Target:
+    digits: str | None = reference["digits"] or reference["linked_digits"]
+    return digits[:7].lower() if digits else int(reference["number"])

@@ -19,7 +19,14 @@ FILLER = re.compile(
     r"(?:[\s,:`*&+\[\]()<>]|(?:and|PRs?|pull requests?|commits?)\b){0,20}", re.IGNORECASE
 )
 PICK_WORD = r"\b(?:cherry[- ]?pick|back[- ]?port|pick)(?:s|ed|ing)?\b"
-PICK_PHRASE = re.compile(rf"{PICK_WORD}(?: (?:of|from|for|up)\b)?", re.IGNORECASE)
+PICK_PHRASE = re.compile(
+    rf"{PICK_WORD}(?: (?:of|from|for|up)\b)?(?: the (?:fix|change|commit)e?s? (?:from|in|of)\b)?"
+    r"|\b(?:original|source|upstream|trunk|main|master) (?:PR|pull request|commit)s?"
+    r"(?: \(if applicable\))?:",
+    re.IGNORECASE,
+)
+INCLUDES = re.compile(r"\b(?:includes|contains|carries|brings(?: in)?)\b", re.IGNORECASE)
+LEFT_OUT = re.compile(r"no|skipped|excluded|dropped|deferred|left out|not \w+", re.IGNORECASE)
 NEGATION = re.compile(
     r"\b(?:not?|never|without|except|instead|unlike|skip\w*|exclud\w*|omit\w*|drop\w*|left out"
     r"|leaves? out|later|next|todo|pending|after|before|depends?|requires?|needs?|should|could"
@@ -105,7 +112,8 @@ def named_by_pull(title: str, body: str, head_branch: str, repository: str = "")
     """What a PR says that it carries. A number that is merely mentioned is left out."""
     title = title[:LONGEST_LINE]
     lines = [line[:LONGEST_LINE] for line in _visible(body[:LONGEST_TEXT]).splitlines()]
-    found = [match for line in (title, *lines) for match in _after_pick_phrases(line)]
+    phrases = [PICK_PHRASE, INCLUDES] if PICK_PHRASE.search(title) else [PICK_PHRASE]
+    found = [m for line in (title, *lines) for phrase in phrases for m in _after(phrase, line)]
     claims = _claims(found + list(_in_lists(title, lines)), repository)
     numbers = BARE_NUMBER.findall(title)
     if not NEGATION.match(plain_subject(title)):
@@ -124,8 +132,8 @@ def _visible(body: str) -> str:
     return first + "".join(part.partition("-->")[2] for part in rest)
 
 
-def _after_pick_phrases(line: str) -> Iterator[re.Match[str]]:
-    for phrase in PICK_PHRASE.finditer(line):
+def _after(phrases: re.Pattern[str], line: str) -> Iterator[re.Match[str]]:
+    for phrase in phrases.finditer(line):
         clause = re.split(r"[.;!?>] ", line[max(0, phrase.start() - 60) : phrase.start()])[-1]
         if not NEGATION.search(clause):
             yield from listed_at(line, phrase.end())
@@ -137,7 +145,7 @@ def _in_lists(title: str, lines: list[str]) -> Iterator[re.Match[str]]:
     for line in filter(str.strip, lines):
         if line.count("|") > 1 or (line.count("|") == 1 and REFERENCE.search(line)):
             cells = [cell.strip() for cell in line.split("|")]
-            if is_picks:
+            if is_picks and not any(map(LEFT_OUT.fullmatch, cells)):
                 yield from (match for cell in cells for match in _whole_cell(cell))
         elif item := LIST_ITEM.match(line):
             if is_picks:

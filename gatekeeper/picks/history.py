@@ -49,6 +49,7 @@ class History:
         self.changes = lru_cache(1024)(self._changes)
         self._tips = tips
         self._origin = origin
+        self._asked_for: set[int | str] = set()
 
     @classmethod
     def open(cls, path: Path | str) -> "History":
@@ -182,8 +183,11 @@ class History:
 
     def fetch(self, *, pulls: Sequence[int] = (), commits: Sequence[str] = ()) -> None:
         """Ask the mirror's origin for more. A local repository stays as it is."""
+        pulls = [number for number in pulls if number not in self._asked_for]
+        commits = [sha for sha in commits if sha not in self._asked_for and SHA.fullmatch(sha)]
         if self._origin and (pulls or commits):
             self._origin.fetch(pulls, commits)
+            self._asked_for.update(pulls, commits)
 
     def git(self, *arguments: str | bytes, stdin: bytes = b"") -> bytes:
         try:

@@ -1,6 +1,6 @@
 """The commits that some branches have and another lacks, indexed to be searched."""
 
-import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cache, cached_property
@@ -9,13 +9,13 @@ from typing import NamedTuple, TypeVar
 from gatekeeper.picks import conventions, diffs
 from gatekeeper.picks.errors import MissingObject
 from gatekeeper.picks.history import History, subject_of
-from gatekeeper.picks.text import to_text
-from gatekeeper.picks.trees import Change, name_of
+from gatekeeper.picks.trees import Change, Entry, name_of
 
 Key = TypeVar("Key", bound=Hashable)
 # Lines, each after its file's name and its sign.
 Lines = frozenset[tuple[bytes, bytes]]
 FORMAT = "--format=%H%x00%P%x00%ae %at%x00%B%x00"
+LISTING = re.compile(rb"([0-9a-f]{40})\0((?::[^\0]+\0[^\0]+\0)++)")
 
 
 class Logged(NamedTuple):
@@ -32,17 +32,20 @@ class Log:
         self.history, self.tips = history, list(tips)
         excluded = (f"^{sha}" for sha in without)
         options = "--topo-order", "--reverse", "--no-commit-header", "--encoding=none", FORMAT
-        fields = history.git("rev-list", *options, *tips, *excluded).split(b"\0")
+        output = history.git("rev-list", *options, *tips, *excluded)
+        fields = output.decode(errors="backslashreplace").split("\0")
         self.commits: dict[str, Logged] = {}
         for at in range(0, len(fields) - 1, 4):
-            sha, parents, authored, message = map(to_text, fields[at : at + 4])
-            sha = sha.strip()
+            sha, parents, authored, message = fields[at].strip(), *fields[at + 1 : at + 4]
             self.commits[sha] = Logged(sha, parents.split(), authored, subject_of(message), message)
         self.position = {sha: n for n, sha in enumerate(self.commits)}
+        # What each commit changed, in git's raw format. It is filled for all at once, on demand.
+        self._listings: dict[str, bytes] = {}
         self.reaches = cache(self._reaches)
         self.lines = cache(self._lines)
         self.file_lines = cache(self._file_lines)
-        self._patch_ids: dict[str, bytes] = {}
+        self.changes = cache(self._changes)
+        self._growths = cache(lambda sha: self.growth(self.changes(sha)))
 
     def _reaches(self, sha: str) -> bool:
         """Whether the commit is on one of the branches, however long ago."""
@@ -85,7 +88,7 @@ class Log:
 
     def copied_from(self, sha: str) -> list[str]:
         """For a commit that only a later branch has, its originals on the first branch."""
-        if sha not in self.commits or sha in self._on_first_branch:
+        if not self.tips[1:] or sha not in self.commits or sha in self._on_first_branch:
             return []
         commit = self.commits[sha]
         named = map(self.history.expand, conventions.trailers(commit.message))
@@ -106,7 +109,9 @@ class Log:
 
     @cached_property
     def by_number(self) -> dict[int | None, list[str]]:
-        return self._index(lambda c: [self.number(c.sha)] if self.landed_by[c.sha] == c.sha else [])
+        """What each PR landed. A pick on an older release line may still bear the number."""
+        own = {sha for sha, by in self.landed_by.items() if sha == by and not self.copied_from(sha)}
+        return self._index(lambda commit: [self.number(commit.sha)] if commit.sha in own else [])
 
     @cached_property
     def by_mark(self) -> dict[str, list[str]]:
@@ -115,7 +120,16 @@ class Log:
     @cached_property
     def by_names(self) -> dict[frozenset[bytes], list[str]]:
         """By the names of the files they change. A file keeps its name when its folder moves."""
-        return self._index(lambda commit: [self.names(commit.sha)])
+        # A merge of main into a topic branch would list all that main did, and nobody picks one.
+        shas = [s for s, c in self.commits.items() if not c.parents[1:] or self.landed_by[s] == s]
+        known = self.history.cache.get("changes", shas)
+        fresh = self._list([sha for sha in shas if sha not in known])
+        self.history.cache.put("changes", fresh)
+        self._listings = known | fresh
+        index = defaultdict(list)
+        for sha in shas:
+            index[frozenset(map(name_of, self._listings[sha].split(b"\0")[1::2]))].append(sha)
+        return dict(index)
 
     def _index(self, keys: Callable[[Logged], Iterable[Key]]) -> dict[Key, list[str]]:
         index = defaultdict(list)
@@ -125,38 +139,32 @@ class Log:
         return dict(index)
 
     def names(self, sha: str) -> frozenset[bytes]:
-        return frozenset(map(name_of, self.paths(sha)))
+        return names_in(self.changes(sha))
 
-    def paths(self, sha: str) -> list[bytes]:
-        if sha in self.commits:
-            return self._paths[sha].split(b"\0")[:-1]
-        return [change.path for change in self.history.changes(sha)]
+    def _changes(self, sha: str) -> list[Change]:
+        if not (listing := self._listings.get(sha)):
+            return self.history.changes(sha)
+        fields = listing.split(b"\0")
+        return sorted(map(_parse_change, fields[0::2], fields[1::2]))
 
-    @cached_property
-    def _paths(self) -> dict[str, bytes]:
-        # A merge of main into a topic branch would list all that main did, and nobody picks one.
-        listed = [s for s, c in self.commits.items() if not c.parents[1:] or self.landed_by[s] == s]
-        known = self.history.cache.get("paths", listed)
-        fresh = self._list_paths([sha for sha in listed if sha not in known])
-        self.history.cache.put("paths", fresh)
-        return dict.fromkeys(self.commits, b"") | known | fresh
-
-    def _list_paths(self, shas: list[str]) -> dict[str, bytes]:
+    def _list(self, shas: list[str]) -> dict[str, bytes]:
         if not shas:
             return {}
         pairs = "".join(" ".join([sha, *self.commits[sha].parents[:1]]) + "\n" for sha in shas)
-        options = "--stdin", "-r", "-z", "--name-status", "--no-renames", "--root"
-        output = self.history.git(
-            "diff-tree", *options, "--ignore-submodules=none", stdin=pairs.encode()
-        )
-        paths: dict[str, list[bytes]] = {sha: [] for sha in shas}
-        fields, current = iter(output.split(b"\0")[:-1]), []
-        for field in fields:
-            if len(field) == 1:
-                current.append(next(fields) + b"\0")
-            else:
-                current = paths[field.decode()]
-        return {sha: b"".join(names) for sha, names in paths.items()}
+        options = "--stdin", "-r", "-z", "--no-renames", "--root", "--ignore-submodules=none"
+        output = self.history.git("diff-tree", *options, stdin=pairs.encode())
+        return dict.fromkeys(shas, b"") | {
+            sha.decode(): text for sha, text in LISTING.findall(output)
+        }
+
+    def growth(self, changes: Iterable[Change]) -> int | None:
+        """How many bytes longer the files became."""
+        size = self.history.objects.size
+        sides = ((sign, side) for _, old, new in changes for sign, side in ((-1, old), (1, new)))
+        try:
+            return sum(sign * size(side.id) for sign, side in sides if side and side.is_regular)
+        except MissingObject:
+            return None
 
     def _file_lines(self, change: Change) -> Lines:
         name = name_of(change.path)
@@ -173,17 +181,11 @@ class Log:
         return frozenset().union(*map(self.file_lines, changes))
 
     def _lines(self, sha: str) -> Lines:
-        return self.lines_of(self.history.changes(sha))
+        return self.lines_of(self.changes(sha))
 
-    def with_lines(self, lines: Lines, among: Sequence[str]) -> list[str]:
-        """The commits that add and remove just these lines."""
-        known = self._patch_ids
-        known |= self.history.cache.get("patch-id", [sha for sha in among if sha not in known])
-        fresh = {sha: _patch_id(self.lines(sha)) for sha in among if sha not in known}
-        self.history.cache.put("patch-id", fresh)
-        known |= fresh
-        wanted = _patch_id(lines)
-        return [sha for sha in among if known[sha] == wanted]
+    def with_growth(self, growth: int | None, among: Iterable[str]) -> list[str]:
+        """Equal patches add equally many bytes, and sizes are far cheaper to get than diffs."""
+        return [sha for sha in among if self._growths(sha) == growth]
 
 
 def marks(commit: Logged) -> set[str]:
@@ -200,5 +202,14 @@ def inverted(lines: Lines) -> Lines:
     )
 
 
-def _patch_id(lines: Lines) -> bytes:
-    return hashlib.sha256(b"\n".join(sorted(map(b"\0".join, lines)))).digest()
+def names_in(changes: Iterable[Change]) -> frozenset[bytes]:
+    return frozenset(name_of(change.path) for change in changes)
+
+
+def _parse_change(header: bytes, path: bytes) -> Change:
+    old_mode, new_mode, old_id, new_id, _ = header[1:].decode().split()
+    old, new = (
+        Entry(int(mode, 8), bytes.fromhex(id)) if int(mode) else None
+        for mode, id in ((old_mode, old_id), (new_mode, new_id))
+    )
+    return Change(path, old, new)

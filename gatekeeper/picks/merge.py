@@ -42,7 +42,11 @@ def merge_trees(objects: Objects, base: Id, ours: Id, theirs: Id) -> Merged:
         return Merged(theirs)
     merge = _Merge(objects, base, ours, theirs)
     merged = merge.run()
-    if not merge.in_doubt:
+    # A file that has one path throughout conflicts however the renames fall.
+    certain = (
+        c for c in merged.clashes if c.base and c.ours and c.theirs and merge.mine.get(c.origin)
+    )
+    if not merge.in_doubt or any(clash.path == clash.origin for clash in certain):
         return merged
     tree, paths = referee.merge_trees(objects, base, ours, theirs)
     if not paths or not merged.clashes:
@@ -116,6 +120,8 @@ class _Merge:
         elif ours.is_regular != theirs.is_regular:
             reason = "renamed on one side, and of another type on the other"
         else:
+            # Where it lands on a file that the other side added, git has rules of its own.
+            self.in_doubt |= not their_path and path in self.changes
             self.edits[old] = None
             self._merge(path, base, ours, theirs, old)
             if not our_path and self.mine[path] and path not in self.clashes:

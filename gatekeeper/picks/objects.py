@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from typing import NamedTuple
 import pygit2
 from pygit2.enums import ObjectType
 
-from gatekeeper.picks.errors import HistoryError
+from gatekeeper.picks.errors import HistoryError, MissingObject
 from gatekeeper.picks.scratch import Scratch
 from gatekeeper.picks.text import to_text
 
@@ -74,11 +74,14 @@ class Objects:
         self.tree = lru_cache(8192)(self.read)
         self.blob = lru_cache(32)(self.read)
         self.revision = lru_cache(8192)(self._revision)
+        self.size = lru_cache(65536)(self._size)
+        # What the search for renames has worked out about each file.
+        self.chunks: dict[Id, tuple[Sequence[int], bytes]] = {}
 
     def read(self, id: Id) -> bytes:
         return self._read(id)[1]
 
-    def size(self, id: Id) -> int:
+    def _size(self, id: Id) -> int:
         if id in self._made:
             return len(self._made[id][1])
         try:
@@ -89,7 +92,10 @@ class Objects:
     def kind(self, id: Id) -> ObjectType | None:
         if id in self._made:
             return self._made[id][0]
-        return self._read(id)[0] if pygit2.Oid(id) in self._odb else None
+        try:
+            return self._odb.read_header(pygit2.Oid(id))[0]
+        except (KeyError, OSError, pygit2.GitError):
+            return None
 
     def make(self, kind: ObjectType, data: bytes) -> Id:
         digest = hashlib.sha1(b"%s %d\0" % (KIND_NAMES[kind], len(data)), usedforsecurity=False)
@@ -126,6 +132,9 @@ class Objects:
             raise self._missing(id.hex()) from None
 
     def _revision(self, sha: str) -> Revision:
+        if sha not in self._odb:
+            # That is no sign of damage: it may never have been fetched.
+            raise MissingObject(f"The commit {sha} is missing from the repository. Fetch it.")
         kind, raw = self._read(bytes.fromhex(sha))
         header = COMMIT_HEADER.match(raw)
         if kind != ObjectType.COMMIT or not header:

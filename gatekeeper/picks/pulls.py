@@ -216,7 +216,7 @@ class _Audit:
                 pick.commit.subject, self.history.message(pick.commit.sha)
             )
             if number and number in map(self.main.number, reports.shas_of(pick)):
-                landed[number] = self.main.by_number[number]
+                landed.setdefault(number, self.main.by_number.get(number, []))
         return landed
 
     def prerequisites(self) -> Prerequisites:

@@ -1,6 +1,6 @@
 """Audits the commits that have landed on a release branch."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from functools import cached_property
 
 from gatekeeper.gate.codes import Code
@@ -13,9 +13,6 @@ from gatekeeper.picks.log import Log, Logged
 from gatekeeper.picks.replay import changes_nothing, merge_base_of
 from gatekeeper.picks.sources import Tracer
 
-# Change it whenever a commit could be judged differently.
-CACHED_PICKS = "pick-1"
-
 
 class Range:
     """The commits of `base..head`, beside main's commits since the first of them."""
@@ -24,9 +21,11 @@ class Range:
         self.history, self.head = history, history.resolve(head)
         self.mains = [history.resolve(main) for main in mains]
         base = history.resolve(base)
-        for other in dict.fromkeys([base, *self.mains]):
-            merge_base_of(history, other, self.head)
         self.own = Log(history, [self.head], [base])
+        # Finding a merge base is slow, and only a range with a root commit can lack one.
+        has_root = any(not commit.parents for commit in self.own.commits.values())
+        for other in {base, *self.mains} - (set() if has_root else {base}):
+            merge_base_of(history, other, self.head)
 
     @cached_property
     def main(self) -> Log:
@@ -44,18 +43,28 @@ class Range:
         self, known: Iterable[Pick] = (), *, details: bool = True, progress: Progress | None = None
     ) -> list[Pick]:
         """The picks, without what main did to their sources afterwards."""
-        earlier = self._load() | {pick.commit.sha: pick for pick in known}
-        picks = {sha: pick for sha, pick in earlier.items() if self._still_holds(pick)}
-        fresh: dict[str, Pick | None] = {}
-        for n, commit in enumerate(self.own.commits.values(), 1):
-            if commit.sha not in picks:
-                if progress:
-                    progress(f"Auditing commit {n:,} of {len(self.own.commits):,}")
-                fresh[commit.sha] = self._judge(commit, details)
-        if details:
-            self._store(fresh)
-        found = map((picks | fresh).get, self.own.commits)
-        return reports.with_undoing([pick for pick in found if pick], self.own)
+        picks: dict[str, Pick | None] = {p.commit.sha: p for p in known if self._still_holds(p)}
+        if self.history.cache.file:
+            # It needs pydantic, which would double the start-up of `gatekeeper audit`.
+            from gatekeeper.picks import audited
+
+            picks |= audited.load(self.main, self.own.commits.keys() - picks.keys())
+            picks |= (fresh := self._judge_all(picks, True, progress))
+            audited.store(self.main, fresh)
+        else:
+            picks |= self._judge_all(picks, details, progress)
+        return reports.with_undoing(list(filter(None, map(picks.get, self.own.commits))), self.own)
+
+    def _judge_all(
+        self, known: Container[str], details: bool, progress: Progress | None
+    ) -> dict[str, Pick | None]:
+        new = [commit for sha, commit in self.own.commits.items() if sha not in known]
+        judged = {}
+        for n, commit in enumerate(new, 1):
+            if progress:
+                progress(f"Auditing commit {n:,} of {len(new):,}")
+            judged[commit.sha] = self._judge(commit, details)
+        return judged
 
     def carried(self, shas: Iterable[str], picks: Sequence[Pick]) -> set[str]:
         """Those of main's commits that the head has."""
@@ -67,14 +76,14 @@ class Range:
         }
 
     def _inherits(self, sha: str) -> bool:
-        is_new = sha in self.main.commits and sha not in self.own.commits
-        if is_new and not self._has_merges:
+        if sha in self.main.commits and not self._shares_with_main:
             return False
         return self.history.is_ancestor(sha, self.head) and not self._aftermath.reverts(sha)
 
     @cached_property
-    def _has_merges(self) -> bool:
-        return any(commit.parents[1:] for commit in self.own.commits.values())
+    def _shares_with_main(self) -> bool:
+        parents = (parent for commit in self.own.commits.values() for parent in commit.parents)
+        return any(sha in self.main.commits for sha in (self.head, *parents))
 
     @cached_property
     def _aftermath(self) -> Aftermath:
@@ -92,29 +101,10 @@ class Range:
         except MissingObject as error:
             return Pick(history.commit(sha), (Code.UNREADABLE,), difference=str(error))
 
-    def _still_holds(self, pick: Pick | None) -> bool:
+    def _still_holds(self, pick: Pick) -> bool:
         """Main may since have gained the source of a commit that had none."""
-        if pick is None:
-            return True
-        if pick.commit.sha not in self.own.commits or pick.unlanded or pick.marker_files:
-            return False
-        return bool(pick.sources) and all(map(self.main.reaches, reports.shas_of(pick)))
-
-    def _load(self) -> dict[str, Pick | None]:
-        stored = self.history.cache.get(CACHED_PICKS, self.own.commits)
-        if not stored:
-            return {}
-        from pydantic import TypeAdapter
-
-        adapter: TypeAdapter[Pick | None] = TypeAdapter(Pick | None)
-        return {sha: adapter.validate_json(value) for sha, value in stored.items()}
-
-    def _store(self, picks: dict[str, Pick | None]) -> None:
-        if self.history.cache.file and picks:
-            from pydantic import TypeAdapter
-
-            dump = TypeAdapter(Pick | None).dump_json
-            self.history.cache.put(CACHED_PICKS, {sha: dump(pick) for sha, pick in picks.items()})
+        is_sourced = bool(pick.sources) and all(map(self.main.reaches, reports.shas_of(pick)))
+        return is_sourced and not pick.unlanded and not pick.marker_files
 
 
 def audit_range(

@@ -1,21 +1,26 @@
 """Finds renames as git's merge does: equal content, then equal names, then the most alike."""
 
 import re
+import stat
+from array import array
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 from gatekeeper.picks.contents import is_binary
 from gatekeeper.picks.errors import MissingObject
 from gatekeeper.picks.objects import EMPTY_BLOB, Id, Objects
-from gatekeeper.picks.trees import FILE, Change, Entry, name_of
+from gatekeeper.picks.trees import Change, Entry, name_of
 
 # The pieces by which git compares files: lines, split every 64 bytes.
 CHUNK = re.compile(rb"[^\n]{0,63}\n|[^\n]{64}")
 ALIKE, ALIKE_BY_NAME = 0.5, 0.75
 RENAME_LIMIT = 7000
 
-Weights = dict[bytes, int]
+# How many bytes of a file each distinct chunk makes up, by its hash.
+Weights = dict[int, int]
 
 
 class Renames(NamedTuple):
@@ -48,7 +53,8 @@ class _Finder:
                 self.added[path] = new
 
     def pair_identical(self, wanted: Collection[bytes]) -> None:
-        gone, added = _by_content(self.gone), _by_content(self.added)
+        ids = {entry.id for entry in self.gone.values()} & {e.id for e in self.added.values()}
+        gone, added = _by_content(self.gone, ids), _by_content(self.added, ids)
         for content in gone.keys() & added.keys():
             olds, news = gone[content], added[content]
             if len(olds) + len(news) > 2 and any(old in wanted for old in olds):
@@ -57,13 +63,15 @@ class _Finder:
                 self._pair(old, new)
 
     def pair_by_name(self, wanted: Collection[bytes]) -> None:
-        olds, news = _by_unique_name(self.gone), _by_unique_name(self.added)
-        for old in wanted:
-            if olds.get(name_of(old)) == old and (new := news.get(name_of(old))):
+        names = set(map(name_of, wanted))
+        gone, added = _with_names(self.gone, names), _with_names(self.added, names)
+        for name in gone.keys() & added.keys():
+            (old, *rivals), (new, *more_rivals) = gone[name], added[name]
+            if old in wanted and not rivals and not more_rivals:
                 sizes = self._size(self.gone[old]), self._size(self.added[new])
-                if _may_be_alike(*sizes):
+                if min(sizes) >= (least := ALIKE_BY_NAME * max(sizes)) > 0:
                     pair = self._weigh(self.gone[old].id), self._weigh(self.added[new].id)
-                    if _shared(*pair) >= ALIKE_BY_NAME * max(sizes):
+                    if _shared(*pair) >= least:
                         self._pair(old, new)
 
     def pair_most_alike(self, wanted: Collection[bytes]) -> None:
@@ -78,18 +86,21 @@ class _Finder:
 
     def _scores(self, olds: list[bytes]) -> Iterable[tuple[float, bytes, bytes]]:
         sizes = {old: size for old in olds if (size := self._size(self.gone[old]))}
+        olds = sorted(sizes, key=sizes.__getitem__)
         weights = {old: self._weigh(self.gone[old].id) for old in sizes}
         every_chunk = set().union(*weights.values())
         for new, entry in self.added.items():
             size = self._size(entry)
-            near = [old for old in sizes if _may_be_alike(sizes[old], size)]
-            chunks = self._chunks(entry.id) if near else []
-            if sum(map(len, filter(every_chunk.__contains__, chunks))) < ALIKE * size:
+            least = bisect_left(olds, size * ALIKE, key=sizes.__getitem__)
+            near = olds[least : bisect_right(olds, size / ALIKE, key=sizes.__getitem__)]
+            if not near:
                 continue
-            mine = _weights(chunks)
-            for old in near:
-                if (score := _shared(weights[old], mine) / max(sizes[old], size)) >= ALIKE:
-                    yield -score, new, old
+            hashes, lengths = self._chunks(entry.id)
+            if sum(compress(lengths, map(every_chunk.__contains__, hashes))) >= ALIKE * size:
+                mine = self._weigh(entry.id)
+                for old in near:
+                    if (score := _shared(weights[old], mine) / max(sizes[old], size)) >= ALIKE:
+                        yield -score, new, old
 
     def _pair(self, old: bytes, new: bytes) -> None:
         self.renames[old] = new
@@ -102,32 +113,33 @@ class _Finder:
         except MissingObject:
             return 0
 
-    def _chunks(self, id: Id) -> list[bytes]:
-        data = self.objects.read(id)
-        return CHUNK.findall(data if is_binary(data) else data.replace(b"\r\n", b"\n"))
+    def _chunks(self, id: Id) -> tuple[Sequence[int], bytes]:
+        """The hash and the length of each."""
+        if id not in self.objects.chunks:
+            data = self.objects.read(id)
+            chunks = CHUNK.findall(data if is_binary(data) else data.replace(b"\r\n", b"\n"))
+            self.objects.chunks[id] = array("q", map(hash, chunks)), bytes(map(len, chunks))
+        return self.objects.chunks[id]
 
     def _weigh(self, id: Id) -> Weights:
-        return _weights(self._chunks(id))
+        counts = Counter(zip(*self._chunks(id), strict=True))
+        return {chunk: length * count for (chunk, length), count in counts.items()}
 
 
-def _by_content(files: dict[bytes, Entry]) -> dict[Entry, list[bytes]]:
+def _by_content(files: dict[bytes, Entry], ids: set[Id]) -> dict[tuple[int, Id], list[bytes]]:
     paths = defaultdict(list)
-    for path, entry in files.items():
-        paths[Entry(FILE, entry.id) if entry.is_regular else entry].append(path)
+    for path, (mode, id) in files.items():
+        if id in ids:
+            paths[stat.S_IFMT(mode), id].append(path)
     return paths
 
 
-def _by_unique_name(paths: Collection[bytes]) -> dict[bytes, bytes]:
-    counts = Counter(map(name_of, paths))
-    return {name_of(path): path for path in paths if counts[name_of(path)] == 1}
-
-
-def _may_be_alike(size: int, other: int) -> bool:
-    return 0 < ALIKE * max(size, other) <= min(size, other)
-
-
-def _weights(chunks: list[bytes]) -> Weights:
-    return {chunk: count * len(chunk) for chunk, count in Counter(chunks).items()}
+def _with_names(paths: Iterable[bytes], names: set[bytes]) -> dict[bytes, list[bytes]]:
+    found = defaultdict(list)
+    for path in paths:
+        if (name := name_of(path)) in names:
+            found[name].append(path)
+    return found
 
 
 def _shared(one: Weights, other: Weights) -> int:

@@ -43,7 +43,12 @@ def merge_base_of(history: History, a: str, b: str) -> str:
 def base_tree(history: History, a: str, b: str) -> Id:
     """The tree that a merge of two commits starts from. Several merge bases are merged first."""
     one = history.merge_base(a, b)
-    if one is None or one in (a, b):
+    if (
+        one is None
+        or one in (a, b)
+        or _is_straight(history, one, a)
+        or _is_straight(history, one, b)
+    ):
         return history.tree(one) if one else EMPTY_TREE
     first, *others = history.git("merge-base", "--all", a, b).decode().split()
     tree = history.tree(first)
@@ -53,6 +58,13 @@ def base_tree(history: History, a: str, b: str) -> Id:
             history.objects, merge_trees(history.objects, base, tree, history.tree(other))
         )
     return tree
+
+
+def _is_straight(history: History, base: str, sha: str) -> bool:
+    """With no merge between the two, there can be no other merge base."""
+    while sha != base and len(parents := history.parents(sha)) == 1:
+        sha = parents[0]
+    return sha == base
 
 
 def merge_commits(history: History, ours: str, theirs: str) -> Merged:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 
 from gatekeeper.gate.codes import Code
 from gatekeeper.gate.commits import Pick
@@ -132,17 +131,19 @@ def with_aftermath(
 
 def _aftermath_since(main: Log) -> Callable[[str], Aftermath]:
     """A source from before the branch was cut may have been reverted before then too."""
-    recent, history = Aftermath(main), main.history
-    longer = cache(lambda sha: Aftermath(Log(history, main.tips, history.parents(sha))))
-    return lambda sha: recent if sha in main.commits else longer(sha)
+    known = [Aftermath(main)]
+
+    def since(sha: str) -> Aftermath:
+        if not any(sha in aftermath.log.commits for aftermath in known):
+            known.append(Aftermath(Log(main.history, main.tips, main.history.parents(sha))))
+        return next((one for one in known if sha in one.log.commits), known[0])
+
+    return since
 
 
 def _with_origins(main: Log, sources: Iterable[str]) -> list[str]:
     """A source on an older release line is itself a pick, of a commit that main may have undone."""
-    found = list(sources)
-    for sha in found[:] if main.tips[1:] else ():
-        found += main.copied_from(sha)
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys(one for sha in sources for one in (sha, *main.copied_from(sha))))
 
 
 def shas_of(pick: Pick) -> tuple[str, ...]:

@@ -27,11 +27,7 @@ def try_in_turn(
     """Each on top of those that applied. `quick` leaves out hunks, and git's confirmation."""
     objects, tree = history.objects, history.tree(onto)
     for sha in shas:
-        if not history.parents(sha):
-            raise HistoryError(
-                f"{sha[:10]} is a root commit, so it has no parent to be compared with. "
-                "Pick a later commit."
-            )
+        _check_pickable(history, onto, sha, quick)
         attempt = partial(replay, history, tree, sha)
         merged, commit = attempt() if quick else confirmed(objects, attempt), history.commit(sha)
         if merged.clashes:
@@ -42,6 +38,17 @@ def try_in_turn(
             outcome = Outcome.EMPTY if merged.tree == tree else Outcome.CLEAN
             tree = merged.tree
             yield Trial(commit, outcome, tree=tree.hex())
+
+
+def _check_pickable(history: History, onto: str, sha: str, quick: bool) -> None:
+    if not history.parents(sha):
+        raise HistoryError(
+            f"{sha[:10]} is a root commit, so it has no parent to be compared with. "
+            "Pick a later commit."
+        )
+    # Finding a merge base costs more than a replay, and trees with a common entry are kin.
+    if not (quick and trees.share_an_entry(history.objects, history.tree(onto), history.tree(sha))):
+        merge_base_of(history, onto, sha)
 
 
 def try_picks(
@@ -55,8 +62,6 @@ def try_picks(
 
 def in_main_order(history: History, onto: str, commits: Iterable[str]) -> list[str]:
     shas = sorted({history.resolve(commit) for commit in commits})
-    for sha in shas:
-        merge_base_of(history, onto, sha)
     order = history.rev_list("--topo-order", "--reverse", *shas, f"^{onto}") if shas[1:] else []
     position = {sha: n for n, sha in enumerate(order)}
     return sorted(shas, key=lambda sha: (position.get(sha, -1), history.committed_at(sha)))

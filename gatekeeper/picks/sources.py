@@ -7,13 +7,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from gatekeeper.gate.codes import Code
 from gatekeeper.picks import conventions, trees
 from gatekeeper.picks.fidelity import Comparison, compare_with_sources
-from gatekeeper.picks.log import Lines, Log, Logged, marks
+from gatekeeper.picks.log import Lines, Log, Logged, marks, names_in
 from gatekeeper.picks.objects import Id
 
 MOST_KIN = 12
-MOST_PARTS = 300
+# How many commits are weighed as the parts of a squash that names none, by its number of files.
+FEWEST_PARTS, MOST_PARTS = 16, 400
+MOST_LINES = 5000
 MOST_HOPS = 4
 MOST_FETCHED = 50
 # The share of lines from which a commit is taken for an edited copy, with nothing else to go by.
@@ -52,7 +55,7 @@ class Tracer:
 
     @cached_property
     def names(self) -> frozenset[bytes]:
-        return frozenset(trees.name_of(change.path) for change in self.changes)
+        return names_in(self.changes)
 
     @cached_property
     def lines(self) -> Lines:
@@ -68,6 +71,8 @@ class Tracer:
         stated, unlanded = self._stated()
         if proved := self._prove(stated):
             return Trace(proved)
+        if all(commit.sha in self.main.commits for commit in self.commits):
+            return Trace(self.compare(commit.sha for commit in self.commits))
         if unlanded:
             absent = [digits for digits in unlanded if not self.history.expand(digits)]
             self.history.fetch(commits=absent[:MOST_FETCHED])
@@ -82,7 +87,7 @@ class Tracer:
 
     def resembling(self, pool: Sequence[str]) -> list[str]:
         """The commits of a pool that share lines with this change or, failing that, files."""
-        near = [sha for sha in pool if self.names & self._names(sha)]
+        near = [sha for sha in pool if self.names & self.main.names(sha)]
         return [sha for sha in near if self.lines & self.main.lines(sha)] or near
 
     def _stated(self) -> tuple[list[str], list[str]]:
@@ -104,28 +109,42 @@ class Tracer:
     def _prove(self, stated: list[str]) -> Comparison | None:
         if stated and self.compare(stated).is_faithful:
             return self.compare(stated)
+        differs = bool(stated) and self.compare(stated).code is Code.ALTERED
         for sources in self._guesses() if self.changes else ():
-            # It is not faithful to say one source and carry another.
-            covers = all(self._stands_for(sources, sha) for sha in stated)
-            if sources and covers and self.compare(sources).is_faithful:
-                return self.compare(sources)
+            if sources and self._fits_its_claims(sources, stated):
+                comparison = self.compare(sources)
+                # Once a likelier source has replayed cleanly and differed, only equality will do.
+                if comparison.is_faithful and not (differs and comparison.replayed.clashes):
+                    return comparison
+                differs |= comparison.code is Code.ALTERED and sources == self._kin[:1]
         return None
 
-    def _stands_for(self, sources: list[str], stated: str) -> bool:
-        return any(
-            stated in (sha, *self.main.brought_in.get(sha, ())) or stated in self._named_by(sha)
-            for sha in sources
-        )
+    def _fits_its_claims(self, sources: list[str], stated: Sequence[str] = ()) -> bool:
+        """It is not faithful to name one commit and carry another, instead or as well.
+
+        Resolving a conflict often brings in the commit that it collided with.
+        """
+        meant = [{sha, *self.main.brought_in.get(sha, ()), *self._named_by(sha)} for sha in sources]
+        if not set().union(*meant).issuperset(stated):
+            return False
+        if len(sources) == 1:
+            return True
+        claims = {*stated, *self._kin, *self._cited, *self.named}
+        is_claimed = {not claims.isdisjoint(self.main.family(sha)) for sha in sources}
+        return len(is_claimed) == 1
 
     def _guesses(self) -> Iterator[list[str]]:
         """Sets of sources, the cheapest and likeliest first."""
         yield from ([sha] for sha in self._kin)
-        named = [sha for sha in self.named if self._names(sha) <= self.names]
-        yield from ([sha] for sha in named if self._names(sha) == self.names)
+        named = [sha for sha in self.named if self.main.names(sha) <= self.names]
+        yield from ([sha] for sha in named if self.main.names(sha) == self.names)
         yield self._without_repeats(named)
-        yield self._without_repeats([sha for sha in self._cited if self._names(sha) <= self.names])
+        yield self._without_repeats(
+            [sha for sha in self._cited if self.main.names(sha) <= self.names]
+        )
         same_files = self._foreign(self.main.by_names.get(self.names, []))
-        yield from ([sha] for sha in self.main.with_lines(self.lines, same_files)[-MOST_KIN:])
+        same_size = self.main.with_growth(self.main.growth(self.changes), same_files)
+        yield from [[sha] for sha in same_size if self.main.lines(sha) == self.lines][-MOST_KIN:]
         for share in (0.5, 0.9, 1.0):
             yield self._parts(share)
 
@@ -142,7 +161,7 @@ class Tracer:
                 for sha in group:
                     votes[sha] = votes.get(sha, 0) + 1 / len(group)
         ranked = sorted(self._foreign(votes), key=lambda sha: (-votes[sha], self._apart(sha)))
-        return [sha for sha in ranked[:MOST_KIN] if self.names & self._names(sha)]
+        return [sha for sha in ranked[:MOST_KIN] if self.names & self.main.names(sha)]
 
     @cached_property
     def _cited(self) -> list[str]:
@@ -150,6 +169,11 @@ class Tracer:
         cited = conventions.references("\n".join(commit.message for commit in self.commits))
         shas = [sha for number in cited.numbers for sha in self.main.by_number.get(number, [])]
         shas += [sha for sha in map(self.history.expand, cited.digits) if sha in self.main.commits]
+        lines = (
+            line for commit in self.commits for line in commit.message.split("\n")[1:MOST_LINES]
+        )
+        subjects = (conventions.plain_subject(line.strip("*- \r")[:200]) for line in lines)
+        shas += [sha for one in subjects for sha in self.main.by_mark.get(f"subject {one}", [])]
         return self._foreign(shas)[:MOST_PARTS]
 
     @cached_property
@@ -158,9 +182,10 @@ class Tracer:
         within = [
             s for n, shas in self.main.by_names.items() if n and n <= self.names for s in shas
         ]
-        nearest = sorted(self._foreign(within), key=self._apart)[:MOST_PARTS]
+        nearest = sorted(self._foreign(within), key=self._apart)
+        nearest = nearest[: min(MOST_PARTS, FEWEST_PARTS + 4 * len(self.names))]
         pool = dict.fromkeys([*self.named, *self._cited, *nearest])
-        return {sha: self._share(sha) for sha in pool if self.names & self._names(sha)}
+        return {sha: self._share(sha) for sha in pool if self.names & self.main.names(sha)}
 
     def _share(self, sha: str) -> float:
         theirs = self.main.lines(sha)
@@ -198,16 +223,13 @@ class Tracer:
         cited = [sha for sha in self._cited if self._shares.get(sha, 0) >= 0.5]
         groups = [self._without_repeats(cited), self._parts(0.9), self._parts(ALIKE)]
         for sources in [*groups, *([sha] for sha, share in self._shares.items() if share >= ALIKE)]:
-            if (likeness := self._likeness(sources)) >= ALIKE:
+            if (likeness := self._likeness(sources)) >= ALIKE and self._fits_its_claims(sources):
                 scored.append((likeness, sources))
         return max(scored, key=lambda pair: pair[0])[1] if scored else []
 
     def _likeness(self, sources: list[str]) -> float:
         theirs = frozenset().union(*map(self.main.lines, sources))
         return len(theirs & self.lines) / max(len(theirs), len(self.lines), 1)
-
-    def _names(self, sha: str) -> frozenset[bytes]:
-        return frozenset(trees.name_of(change.path) for change in self.history.changes(sha))
 
     def _apart(self, sha: str) -> int:
         """Seconds between the writing of the two."""

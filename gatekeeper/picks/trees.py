@@ -9,6 +9,7 @@ import re
 import stat
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from pygit2.enums import ObjectType
@@ -69,12 +70,17 @@ def find(objects: Objects, tree: Id, path: bytes) -> Entry | None:
 
 
 def find_file(objects: Objects, tree: Id, path: bytes) -> Entry | None:
-    return _as_file(find(objects, tree, path))
+    return _split(find(objects, tree, path))[0]
 
 
 def has_folder(objects: Objects, tree: Id, path: bytes) -> bool:
     entry = find(objects, tree, path)
     return entry is not None and entry.mode == FOLDER
+
+
+def share_an_entry(objects: Objects, one: Id, other: Id) -> bool:
+    theirs = objects.tree(other)
+    return any(record[0] in theirs for record in RECORD.finditer(objects.tree(one)))
 
 
 def compare(objects: Objects, old: Id, new: Id) -> list[Change]:
@@ -83,20 +89,35 @@ def compare(objects: Objects, old: Id, new: Id) -> list[Change]:
     pending = [(b"", old, new)] if old != new else []
     while pending:
         prefix, old, new = pending.pop()
-        if len(changes) > MOST_CHANGES or prefix.count(b"/") > DEEPEST:
-            raise HistoryError(
-                f"A change has over {MOST_CHANGES:,} files, or folders over {DEEPEST} deep. "
-                "Split it, or flatten its folders."
-            )
-        olds, news = (set(RECORD.findall(objects.tree(tree))) for tree in (old, new))
-        before, after = dict(map(_parse, olds - news)), dict(map(_parse, news - olds))
-        for name in before.keys() | after.keys():
-            was, now = before.get(name), after.get(name)
-            if _as_tree(was) != _as_tree(now):
-                pending.append((prefix + name + b"/", _as_tree(was), _as_tree(now)))
-            if _as_file(was) != _as_file(now):
-                changes.append(Change(prefix + name, _as_file(was), _as_file(now)))
+        files, folders = _compare_folder(prefix, objects.tree(old), objects.tree(new))
+        changes += files
+        pending += folders
+        if len(changes) + len(pending) > MOST_CHANGES:
+            raise HistoryError(f"A change has over {MOST_CHANGES:,} files. Split it.")
     return sorted(changes)
+
+
+# Each search for renames compares much the same two trees as the last.
+@lru_cache(8192)
+def _compare_folder(
+    prefix: bytes, old: bytes, new: bytes
+) -> tuple[list[Change], list[tuple[bytes, Id, Id]]]:
+    """The files that differ between two raw trees, and the folders to look into."""
+    if prefix.count(b"/") > DEEPEST:
+        raise HistoryError(f"Folders are nested over {DEEPEST} deep. Flatten them.")
+    olds, news = set(RECORD.findall(old)), set(RECORD.findall(new))
+    before, after = dict(map(_parse, olds - news)), dict(map(_parse, news - olds))
+    files, folders = [], []
+    for name in before.keys() | after.keys():
+        (old_file, old_tree), (new_file, new_tree) = (
+            _split(before.get(name)),
+            _split(after.get(name)),
+        )
+        if old_tree != new_tree:
+            folders.append((prefix + name + b"/", old_tree, new_tree))
+        if old_file != new_file:
+            files.append(Change(prefix + name, old_file, new_file))
+    return files, folders
 
 
 def edit(objects: Objects, tree: Id, edits: Edits) -> tuple[Id, list[bytes]]:
@@ -111,14 +132,14 @@ def edit(objects: Objects, tree: Id, edits: Edits) -> tuple[Id, list[bytes]]:
             files[name] = entry
     raw, left_out = objects.tree(tree), []
     for name in files.keys() | folders.keys():
-        was = child(objects, tree, name)
-        file, folder = files.get(name, _as_file(was)), _as_tree(was)
+        old_file, folder = _split(child(objects, tree, name))
+        file = files.get(name, old_file)
         if name in folders:
             folder, inside = edit(objects, folder, folders[name])
             left_out += [name + b"/" + path for path in inside]
         if file and folder != EMPTY_TREE:
             added = [name + b"/" + path for path, entry in folders.get(name, {}).items() if entry]
-            left_out += added if _as_file(was) else [name]
+            left_out += added if old_file else [name]
         else:
             raw = _put(raw, name, file or (Entry(FOLDER, folder) if folder != EMPTY_TREE else None))
     return objects.make(ObjectType.TREE, raw), left_out
@@ -172,9 +193,6 @@ def _sort_key(record: bytes) -> bytes:
     return name + b"/" if entry.mode == FOLDER else name
 
 
-def _as_tree(entry: Entry | None) -> Id:
-    return entry.id if entry and entry.mode == FOLDER else EMPTY_TREE
-
-
-def _as_file(entry: Entry | None) -> Entry | None:
-    return entry if entry and entry.mode != FOLDER else None
+def _split(entry: Entry | None) -> tuple[Entry | None, Id]:
+    """As a file and as a folder, of which at most one is there."""
+    return (None, entry.id) if entry and entry.mode == FOLDER else (entry, EMPTY_TREE)

@@ -1,0 +1,131 @@
+"""CPU time of replays and audits on a real repository, beside git's.
+
+    python -m benchmarks.picks REPO --main origin/main origin/8.3.x origin/8.4.x --git PATH
+
+The picks are the branches' own backports, each replayed on the parent that it really had. With
+`--synthetic N`, N commits of main are replayed on main as it was 200 commits earlier instead.
+`--git` names a git of 2.45 or later, whose `merge-tree --stdin` takes a merge base.
+"""
+
+import argparse
+import json
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from gatekeeper.picks import History, Mirror, audit_pull
+
+GATEKEEPER = [sys.executable, "-m", "gatekeeper"]
+RUNS = 3
+PULLS = 10
+LAG = 200
+
+
+def cpu_seconds() -> float:
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
+def timed(command: list[str], stdin: str = "") -> tuple[float, str]:
+    """The best of several runs, and the output."""
+    times = []
+    for _ in range(RUNS):
+        start = cpu_seconds()
+        done = subprocess.run(
+            command, input=stdin, capture_output=True, text=True, errors="replace"
+        )
+        times.append(cpu_seconds() - start)
+        if done.returncode > 1:
+            raise SystemExit(done.stderr)
+    return min(times), done.stdout
+
+
+def time_each(command: list[str], lines: list[str]) -> tuple[float, str]:
+    """Milliseconds a line, without start-up."""
+    whole, output = timed(command, "".join(lines))
+    return (whole - timed(command, lines[0])[0]) / (len(lines) - 1) * 1000, output
+
+
+def audit_branches(repo: str, main: str, branches: list[str]) -> list[tuple[str, str]]:
+    """Prints their cost, and returns each backport with its source."""
+    audit = [*GATEKEEPER, "audit", "--repo", repo, "--main", main, "--json"]
+    start_up = timed([*audit, f"{main}..{main}"])[0]
+    ours = gits = 0.0
+    rows = []
+    for branch in branches:
+        seconds, output = timed([*audit, f"{main}..{branch}"])
+        ours += seconds - start_up
+        gits += timed(["git", "-C", repo, "log", "--cherry-mark", f"{main}...{branch}"])[0]
+        rows += map(json.loads, output.splitlines())
+    print(f"audit of {len(rows):,} commits: {ours:.2f} s and {start_up:.2f} s of start-up a branch")
+    print(f"git log --cherry-mark: {gits:.2f} s (ours takes {ours / gits:.1f} times as long)")
+    return [(row["commit"], row["sources"][0]) for row in rows if len(row["sources"]) == 1]
+
+
+def replay(repo: str, git: str, picks: list[tuple[str, str]]) -> None:
+    history = History.open(repo)
+    pick = [*GATEKEEPER, "pick", "--repo", repo, "--stdin", "--json"]
+    ours, output = time_each(pick, [f"{onto} {source}\n" for onto, source in picks])
+    merges = [f"{history.parents(source)[0]} -- {onto} {source}\n" for onto, source in picks]
+    with tempfile.TemporaryDirectory() as clone:
+        # Git writes what it merges, so it gets a clone, and a first run to fill it.
+        subprocess.run([git, "clone", "--quiet", "--bare", "--shared", repo, clone], check=True)
+        merge_tree = [git, "-C", clone, "merge-tree", "--stdin", "--name-only", "--no-messages"]
+        gits, merged = time_each(merge_tree, merges)
+    trees = (record.split("\0") for record in merged.split("\0\0")[:-1])
+    expected = [tree if clean == "1" else None for clean, tree, *_ in trees]
+    got = [json.loads(line)["tree"] for line in output.splitlines()]
+    same = sum(one == other for one, other in zip(got, expected, strict=True))
+    print(f"replay of {len(picks):,} picks: {ours:.2f} ms each; {same:,} end as git's do")
+    print(f"git merge-tree --stdin: {gits:.2f} ms each (ours is {gits / ours:.2f} times as fast)")
+
+
+def audit_pulls(repo: str, main: str, heads: list[str]) -> None:
+    """Each commit as a PR of its own, from a mirror, with a cold cache and then a warm one."""
+    local = History.open(repo)
+    tip = local.resolve(main)
+    with tempfile.TemporaryDirectory() as folder:
+        mirror = Mirror(Path(folder, "mirror.git"))
+        options = {"branches": [], "commits": [tip, *heads], "have": {}}
+        mirror.sync(str(local.folder), lambda: None, **options)
+        for cache in ("cold", "warm"):
+            times = []
+            for head in heads:
+                if cache == "cold":
+                    Path(f"{mirror.path}.cache").unlink(missing_ok=True)
+                start = cpu_seconds()
+                history = mirror.sync(str(local.folder), lambda: None, **options)
+                audit_pull(history, base=local.parents(head)[0], head=head, mains=[tip])
+                times.append(cpu_seconds() - start)
+            print(f"audit of a PR, {cache} cache: median {sorted(times)[len(times) // 2]:.2f} s")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("repo")
+    parser.add_argument("branches", nargs="*")
+    parser.add_argument("--main", default="origin/main")
+    parser.add_argument("--git", default="git")
+    parser.add_argument("--synthetic", type=int, default=0, metavar="N")
+    parser.add_argument("--pulls", action="store_true", help="also time the audit of single PRs")
+    args = parser.parse_intermixed_args()
+    history = History.open(args.repo)
+    if args.synthetic:
+        line = [c.sha for c in history.first_parents(args.main, limit=args.synthetic + LAG)]
+        replay(args.repo, args.git, list(zip(line[LAG:], line, strict=False)))
+    elif args.branches:
+        backports = audit_branches(args.repo, args.main, args.branches)
+        replay(
+            args.repo, args.git, [(history.parents(sha)[0], source) for sha, source in backports]
+        )
+        if args.pulls:
+            audit_pulls(args.repo, args.main, [sha for sha, _ in backports[-PULLS:]])
+    else:
+        parser.error("name some release branches, or give --synthetic")
+
+
+if __name__ == "__main__":
+    main()
