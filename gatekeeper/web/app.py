@@ -4,10 +4,22 @@ from flask import Flask
 
 from gatekeeper.settings import Settings
 from gatekeeper.store.database import Database
-from gatekeeper.web import guards, probes, problems, rendering, serving, sign_in, slack, webhook
+from gatekeeper.web import (
+    guards,
+    metrics,
+    pages,
+    probes,
+    problems,
+    rendering,
+    serving,
+    setup,
+    sign_in,
+    slack,
+    webhook,
+)
 
-FOR_PROGRAMS = (probes.blueprint, webhook.blueprint, slack.blueprint)
-FOR_PEOPLE = (sign_in.blueprint,)
+FOR_PROGRAMS = (metrics.blueprint, probes.blueprint, webhook.blueprint, slack.blueprint)
+FOR_PEOPLE = (pages.blueprint, setup.blueprint, sign_in.blueprint)
 
 
 def create_app(settings: Settings, database: Database) -> Flask:

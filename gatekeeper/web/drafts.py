@@ -11,7 +11,7 @@ from gatekeeper.web.serving import current_service
 
 KEPT_FOR = timedelta(hours=1)
 # `form` is the id of the form that the others belong to.
-FIELDS = ("form", "reason", "scope", "days", "title")
+FIELDS = ("form", "reason", "scope", "days", "title", "message")
 
 
 def posted() -> dict[str, str]:
@@ -24,7 +24,7 @@ def keep(page: str) -> None:
         draft_id = secrets.token_urlsafe(16)
         with current_service().database.transaction() as conn:
             sessions.keep_draft(conn, draft_id, fields, utc_now() + KEPT_FOR)
-        session["draft"] = [draft_id, page]
+        session["draft"] = [draft_id, page.partition("?")[0]]
 
 
 def current(page: str) -> dict[str, str]:
@@ -36,7 +36,8 @@ def current(page: str) -> dict[str, str]:
 
 def _take_kept(page: str) -> dict[str, str]:
     draft_id, kept_for = session.get("draft", ("", ""))
-    if kept_for != page:
+    # Another tab, updating itself, must not take it.
+    if kept_for != page or "X-Refresh" in request.headers:
         return {}
     del session["draft"]
     with current_service().database.transaction() as conn:

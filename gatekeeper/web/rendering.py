@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from urllib.parse import quote, urlencode
 
-from flask import Flask, Response, render_template, request, url_for
+from flask import Flask, Response, render_template, request
 from jinja2 import StrictUndefined
 
 from gatekeeper.gate.words import count, listing, shorten
@@ -31,7 +31,7 @@ def prepare(app: Flask) -> None:
     )
     environment.tests["web_address"] = is_web_address
     environment.globals.update(
-        asset=lambda name: url_for("static", filename=name, v=version),
+        asset=lambda name: f"{request.script_root}/static/{name}?v={version}",
         this_page=this_page,
         with_query=with_query,
         sign_in_url=sign_in_url,

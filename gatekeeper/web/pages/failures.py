@@ -1,0 +1,45 @@
+"""Known issues and flaky failures, ranked by what they cost."""
+
+from flask import Blueprint, Response
+from flask.typing import ResponseReturnValue
+
+from gatekeeper.store import flakes, known_issues
+from gatekeeper.web.access import Grant
+from gatekeeper.web.pages import forms
+from gatekeeper.web.pages.paging import PAGE_SIZE, Page, number_in_query, page_of
+from gatekeeper.web.rendering import render
+from gatekeeper.web.viewers import grant_for
+
+ACTIONS: dict[str, forms.Action[int | None]] = {"known_issue": forms.known_issue}
+
+blueprint = Blueprint("failures", __name__)
+
+
+@blueprint.get("/repos/<owner>/<name>/known-issues")
+def known(owner: str, name: str) -> Response:
+    grant = grant_for(owner, name)
+    with grant.service.database.reading() as conn:
+        issues = known_issues.of_repo(conn, grant.record.id)
+    dearest = max((each.tally.minutes for each in issues), default=0)
+    return render("known_issues.html", grant=grant, issues=page_of(issues), dearest=dearest)
+
+
+@blueprint.get("/repos/<owner>/<name>/flaky")
+def flaky(owner: str, name: str) -> Response:
+    return _flaky_page(grant_for(owner, name), None)
+
+
+@blueprint.post("/repos/<owner>/<name>/flaky")
+def act(owner: str, name: str) -> ResponseReturnValue:
+    return forms.carry_out(owner, name, None, ACTIONS, _flaky_page)
+
+
+def _flaky_page(grant: Grant, _pull: int | None) -> Response:
+    number = number_in_query("page") or 1
+    with grant.service.database.reading() as conn:
+        found = flakes.dearest(
+            conn, grant.record.id, grant.sees_private, PAGE_SIZE + 1, (number - 1) * PAGE_SIZE
+        )
+    page = Page("page", number, found[:PAGE_SIZE], len(found) > PAGE_SIZE)
+    dearest = max((each.tally.minutes for each in found), default=0)
+    return render("flaky.html", grant=grant, flakes=page, dearest=dearest)

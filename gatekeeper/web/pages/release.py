@@ -1,0 +1,152 @@
+"""One release: whether it can be tagged, its ledger and its next round."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import partial
+
+from flask import Blueprint, Response
+from flask.typing import ResponseReturnValue
+
+from gatekeeper.errors import GatekeeperError
+from gatekeeper.gate.ledger import STAGE_LABELS
+from gatekeeper.gate.release import Release
+from gatekeeper.gate.waivers import Waiver
+from gatekeeper.service import due, ledger, reports, steps, waive
+from gatekeeper.service.context import Repo
+from gatekeeper.service.recheck import recheck_release
+from gatekeeper.service.rounds import request_round
+from gatekeeper.store import branches, releases, rounds
+from gatekeeper.store.columns import utc_now
+from gatekeeper.web.access import Grant, NotVisible
+from gatekeeper.web.pages import forms
+from gatekeeper.web.pages.chart import chart_of
+from gatekeeper.web.pages.checklist import Checklist, is_due
+from gatekeeper.web.pages.paging import page_of
+from gatekeeper.web.rendering import render
+from gatekeeper.web.viewers import grant_for
+
+ADDRESS = "/repos/<owner>/<name>/releases/<path:branch>"
+
+blueprint = Blueprint("release", __name__)
+
+
+@blueprint.get(ADDRESS)
+def show(owner: str, name: str, branch: str) -> Response:
+    return _page(grant_for(owner, name), branch)
+
+
+@blueprint.post(ADDRESS)
+def act(owner: str, name: str, branch: str) -> ResponseReturnValue:
+    return forms.carry_out(owner, name, branch, ACTIONS, _page)
+
+
+def _page(grant: Grant, branch: str) -> Response:
+    repo_id, now = grant.record.id, utc_now()
+    with grant.service.database.reading() as conn:
+        known = next((b for b in branches.of_repo(conn, repo_id) if b.name == branch), None)
+        if known is None:
+            raise NotVisible
+        release = releases.get(conn, repo_id, branch)
+        if release is None:
+            return render("pending.html", grant=grant, subject=branch, is_idle=not known.active)
+        stored = {
+            "freeze": branches.freeze_of(conn, repo_id, branch),
+            "last_round": rounds.latest(conn, repo_id, branch),
+            "chart": chart_of(releases.series(conn, repo_id, branch), now),
+            "is_due": is_due(conn, due.release(repo_id, branch)),
+        }
+    return render(
+        "release.html",
+        grant=grant,
+        release=release,
+        checklist=Checklist(release.verdict),
+        ledger=page_of(release.ledger, "ledger"),
+        pull_at={pull.url: pull.number for pull in release.pulls},
+        stages=_stages(release),
+        owners=_owners(release),
+        decisions=page_of(_decisions(release.waivers), "decisions"),
+        report=reports.preview(grant.service, grant.record, branch),
+        delivery=reports.delivery(grant.service, grant.record, branch),
+        now=now,
+        **stored,
+    )
+
+
+def _owners(release: Release) -> list[str]:
+    return [name for each in release.obstacles for name in each.owners or ("release managers",)]
+
+
+def _stages(release: Release) -> str:
+    counts = Counter(STAGE_LABELS[entry.stage] for entry in release.ledger)
+    return " · ".join(f"{number} {label[0].lower()}{label[1:]}" for label, number in counts.items())
+
+
+def _decisions(waivers: Iterable[Waiver]) -> list[list[Waiver]]:
+    """Those that one click made belong together. The newest come first."""
+    made: dict[tuple[object, ...], list[Waiver]] = {}
+    for each in waivers:
+        made.setdefault((each.author, each.created_at, each.pull, each.revoked_at), []).append(each)
+    return [*reversed(made.values())]
+
+
+def _judged(repo: Repo, branch: str) -> Release:
+    with repo.database.reading() as conn:
+        release = releases.get(conn, repo.id, branch)
+    if release is None:
+        raise GatekeeperError(f"{branch} has no checklist yet. Try again shortly.")
+    return release
+
+
+def _clear(repo: Repo, branch: str) -> str:
+    verdict = _judged(repo, branch).verdict
+    return forms.clear_row(verdict, partial(waive.clear_on_release, repo, branch, verdict.head))
+
+
+def _tick(repo: Repo, branch: str) -> str:
+    steps.tick(repo, branch, forms.field("key"), forms.login(), forms.field("reason"))
+    return "Ticked."
+
+
+def _set_frozen(frozen: bool, repo: Repo, branch: str) -> str:
+    _judged(repo, branch)
+    waive.set_frozen(repo, branch, frozen, forms.login(), forms.field("reason"))
+    return f"{branch} is frozen." if frozen else f"{branch} is open again."
+
+
+def _decline(repo: Repo, branch: str) -> str:
+    ledger.decline(repo, branch, forms.field("key"), forms.login(), forms.field("reason"))
+    return f"Declined for {branch}."
+
+
+def _restore(repo: Repo, branch: str) -> str:
+    ledger.restore(repo, branch, forms.field("key"), forms.login(), forms.field("reason"))
+    return f"It is requested for {branch} again."
+
+
+def _open_round(repo: Repo, branch: str) -> str:
+    request_round(repo, branch, forms.field("digest"), forms.login())
+    return "Opening the next round's PR."
+
+
+def _report(repo: Repo, branch: str) -> str:
+    reports.request_report(repo, branch, forms.login())
+    return "Posting the report to Slack."
+
+
+def _recheck(repo: Repo, branch: str) -> str:
+    recheck_release(repo, branch, forms.login())
+    return "Reading everything again."
+
+
+ACTIONS: dict[str, forms.Action[str]] = {
+    "clear": _clear,
+    "tick": _tick,
+    "revoke": forms.revoke,
+    "freeze": partial(_set_frozen, True),
+    "thaw": partial(_set_frozen, False),
+    "decline": _decline,
+    "restore": _restore,
+    "round": _open_round,
+    "report": _report,
+    "recheck": _recheck,
+}
