@@ -279,6 +279,7 @@ def upgrade() -> None:
         sa.Column("outstanding", sa.Integer(), nullable=False),
         sa.Column("last_tag", sa.Text(), nullable=True),
         sa.Column("judged_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("owners", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("repo_id", "branch", name=op.f("pk_releases")),
     )
     op.create_table(
