@@ -18,6 +18,7 @@ class Via(StrEnum):
     # Nobody asked for the rest.
     FOLLOW_UP = "follow_up"
     OLDER_LINE = "older_line"
+    # Found in an open PR, or on the branch.
     PULL = "pull"
     PUSH = "push"
 
@@ -91,7 +92,7 @@ class Entry:
     owner: str = ""
     # On main, oldest first. A release-only change has none.
     commits: tuple[Commit, ...] = ()
-    # The PR into the release that holds it, or that landed it.
+    # The PR into the release that holds it, while that is open.
     pull: int | None = None
     # On the release branch.
     landed_as: tuple[Commit, ...] = ()

@@ -10,7 +10,13 @@ from gatekeeper.gate.pull_items import coverage_gap_items, invalid_policy_item, 
 from gatekeeper.gate.release import Release
 from gatekeeper.gate.release_ci import release_ci_items
 from gatekeeper.gate.release_facts import ReleaseFacts
-from gatekeeper.gate.release_items import issue_items, open_pull_items, request_items, step_items
+from gatekeeper.gate.release_items import (
+    is_for_another_release,
+    issue_items,
+    open_pull_items,
+    request_items,
+    step_items,
+)
 from gatekeeper.gate.release_picks import landed_items
 from gatekeeper.gate.verdict import Section
 from gatekeeper.gate.waivers import Waiver, apply_waivers
@@ -78,6 +84,6 @@ def _is_since_last_tag(waiver: Waiver, facts: ReleaseFacts) -> bool:
     if tag is None:
         return True
     # What cleared the last release was given after its commit, yet belongs to it.
-    if waiver.pull is None and waiver.head == tag.sha:
+    if waiver.head == tag.sha or is_for_another_release(waiver.item_key, facts):
         return False
     return waiver.created_at >= tag.at

@@ -15,6 +15,7 @@ from gatekeeper.gate.words import listing, name_commits, shorten
 
 Owned = tuple[Item, str]
 
+_AFTER = "release_after:"
 _WITHOUT = "sign off on shipping without it"
 _UNASKED = {Via.FOLLOW_UP: Code.MISSING_FOLLOW_UP, Via.OLDER_LINE: Code.ON_OLDER_LINE}
 
@@ -69,10 +70,18 @@ def step_items(facts: ReleaseFacts, policy: Policy) -> Iterator[Item]:
         )
 
 
+def is_for_another_release(item_key: str, facts: ReleaseFacts) -> bool:
+    return item_key.startswith(_AFTER) and not item_key.startswith(_release_of(facts))
+
+
+def _release_of(facts: ReleaseFacts) -> str:
+    return f"{_AFTER}{facts.last_tag.sha if facts.last_tag else ''}:"
+
+
 def _to_sign_off(facts: ReleaseFacts, section: Section, code: Code, subject: str) -> Item:
     """Its key holds the last tag, so that the next release asks again."""
     return Item(
-        key=f"{code}:{facts.last_tag.sha if facts.last_tag else ''}:{subject}",
+        key=f"{_release_of(facts)}{code}:{subject}",
         section=section,
         code=code,
         state=State.BLOCKED,

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 Version = tuple[int, ...]
 
 _NUMBERS = re.compile(r"[0-9]{1,9}")
-_DOTTED = re.compile(r"(?<![\d.])\d{1,9}(?:\.(?:\d{1,9}|x\b))+", re.IGNORECASE | re.ASCII)
+_DOTTED = re.compile(r"(?<!\d)(?<!\d\.)\d{1,9}(?:\.(?:\d{1,9}|x\b))+", re.IGNORECASE | re.ASCII)
 _VERSION = r"v?\d{1,9}(?:[.-](?:\d{1,9}|x)){0,3}"
 _ASKING = re.compile(
     r"(?:(?:needs?|to|auto)[-_ ])?"

@@ -50,6 +50,8 @@ def request_pick(repo: Repo, number: int, branch: str, login: str) -> str:
             return f"#{number} was already requested for {branch}."
         subject = f"#{number} {shorten(pull.title, 100)}"
         audit.record(conn, audit.Entry(repo.id, login, "request", subject, branch=branch))
+    if not (pull.is_open or pull.merged):
+        return f"#{number} is closed, so {branch} gets it only if a commit on main names it."
     when = "in the next round" if pull.merged else f"once it has landed on {pull.base_ref}"
     return f"#{number} is requested for {branch}. It can be picked {when}."
 

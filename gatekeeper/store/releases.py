@@ -30,6 +30,7 @@ releases = sa.Table(
     sa.Column("outstanding", sa.Integer, nullable=False),
     sa.Column("last_tag", Text),
     sa.Column("judged_at", UtcDateTime, nullable=False),
+    sa.Column("owners", Json(tuple[str, ...]), nullable=False),
 )
 
 # Apart from `releases`, so that the dashboard never touches these large rows.
@@ -67,6 +68,8 @@ class Summary:
     outstanding: int
     last_tag: str | None
     judged_at: datetime
+    # Who must act on the main obstacle. With none, it is up to the release managers.
+    owners: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,7 +87,8 @@ _SUMMARIES = columns_of(Summary, releases).where(sa.exists().where(_IS_GATED))
 
 
 def save(conn: Connection, repo_id: int, release: Release) -> None:
-    states = [each.row.lead.state for each in release.obstacles]
+    obstacles = release.obstacles
+    states = [each.row.lead.state for each in obstacles]
     point = Point(release.judged_at, states.count(State.BLOCKED), states.count(State.WAITING))
     row = Summary(
         repo_id=repo_id,
@@ -98,6 +102,7 @@ def save(conn: Connection, repo_id: int, release: Release) -> None:
         outstanding=len(release.outstanding),
         last_tag=release.last_tag.name if release.last_tag else None,
         judged_at=release.judged_at,
+        owners=obstacles[0].owners if obstacles else (),
     )
     upsert(conn, releases, values_of(row))
     upsert(conn, checklists, {"repo_id": repo_id, "branch": release.branch, "release": release})

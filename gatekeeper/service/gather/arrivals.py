@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from functools import cache
 
+from gatekeeper.gate.codes import State
 from gatekeeper.gate.release_facts import Arrival
 from gatekeeper.gate.verdict import Clearance, Section
 from gatekeeper.github.errors import Refused
@@ -43,7 +44,11 @@ def _landed(checkout: Checkout, pull: Pull, sha: str) -> bool:
 def _through(checkout: Checkout, pull: Pull) -> Arrival:
     repo = checkout.repo
     with repo.database.reading() as conn:
+        record = pulls.get(conn, repo.id, pull.number)
         verdict = pulls.verdict_of(conn, repo.id, pull.number)
+    # An old PR's verdict is deleted, but its state is kept.
+    if record and (record.head, record.state) == (pull.head_sha, State.READY):
+        return Arrival(pull.author, pull.number, passed_gate=True)
     judged = verdict.items if verdict and verdict.head == pull.head_sha else ()
     picks = [item for item in judged if item.section is Section.PICKS]
     if picks:

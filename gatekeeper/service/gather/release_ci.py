@@ -16,7 +16,7 @@ from gatekeeper.service.gather.neighbours import Neighbours
 from gatekeeper.service.gather.snapshot import Checkout
 from gatekeeper.store import history
 
-MOST_WALKED_BACK = 20
+LONGEST_PUSH = 20
 LEARN_FROM = 2
 LEARN_WITHIN = 4
 # Whatever started it, such a run tested the commit itself.
@@ -28,8 +28,8 @@ def gather_release_ci(checkout: Checkout, now: datetime, own_run: str | None = N
     repo, tip, files = checkout.repo, checkout.tip, checkout.workflows(checkout.tip)
     runs, workflows = without_release_jobs(_own_runs(checkout, tip), files, own_run)
     on_push = [w for w in workflows if w.tests_code and trigger_for(w, "push", checkout.branch)]
-    carried = _before_filtered_commits(checkout, [w for w in on_push if not _ran(w, runs)])
-    triggered = [(each, ON_THE_COMMIT) for each in on_push]
+    carried, untouched = _before_filtered_commits(checkout, on_push, runs)
+    triggered = [(each, ON_THE_COMMIT) for each in on_push if each not in untouched]
     required = required_pipelines(repo, checkout.policy, checkout.branch)
     learned = _learned(checkout, {run.pipeline for run in runs})
 
@@ -72,19 +72,37 @@ def _ran(workflow: Workflow, runs: Sequence[Run]) -> bool:
     return any((run.provider, run.pipeline) == (ACTIONS, workflow.path) for run in runs)
 
 
-def _before_filtered_commits(checkout: Checkout, absent: Sequence[Workflow]) -> list[Run]:
-    """Where path filters keep a workflow from the last commits, its run before them decides."""
-    git, found = checkout.history, list[Run]()
-    line = git.first_parents(checkout.tip, limit=MOST_WALKED_BACK) if absent else []
-    for commit, parent in zip(line, line[1:], strict=False):
-        changed = git.changed_files(commit.sha)
-        absent = [each for each in absent if not runs_on_push(each, checkout.branch, changed)]
-        if not absent:
-            break
-        runs = _own_runs(checkout, parent.sha, [each.path for each in absent])
-        found += [run for run in runs if run.provider == ACTIONS]
-        absent = [each for each in absent if not _ran(each, runs)]
-    return found
+def _before_filtered_commits(
+    checkout: Checkout, on_push: Sequence[Workflow], runs: Sequence[Run]
+) -> tuple[list[Run], list[Workflow]]:
+    """Where path filters keep a workflow from the last commits, its run before them decides.
+
+    Also returns the workflows that no commit of the branch's own has started.
+    """
+    git, branch = checkout.history, checkout.branch
+    absent = [each for each in on_push if not _ran(each, runs)]
+    if not absent:
+        return [], []
+    own = git.rev_list("--first-parent", checkout.tip, f"^{git.resolve(checkout.mains[0])}")
+    found, untouched = list[Run](), list[Workflow]()
+    for workflow in absent:
+        if not workflow.triggers["push"].paths:
+            continue
+        starts = (runs_on_push(workflow, branch, git.changed_files(sha)) for sha in own)
+        started_by = next((at for at, does in enumerate(starts) if does), None)
+        if started_by is None:
+            untouched.append(workflow)
+            heads = git.parents(own[-1])[:1] if own else []
+        else:
+            # A push of several commits is tested on its last one.
+            heads = own[started_by:0:-1][:LONGEST_PUSH]
+        earlier = (_runs_of(checkout, sha, workflow) for sha in heads)
+        found += next(filter(None, earlier), [])
+    return found, untouched
+
+
+def _runs_of(checkout: Checkout, sha: str, workflow: Workflow) -> list[Run]:
+    return [run for run in _own_runs(checkout, sha, [workflow.path]) if run.provider == ACTIONS]
 
 
 def _learned(checkout: Checkout, reported: Collection[str]) -> list[Expectation]:

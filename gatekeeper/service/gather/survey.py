@@ -1,7 +1,8 @@
 """All that git says about a release. It is worked out again only when its inputs change."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from importlib.metadata import version
 
 from gatekeeper.gate.codes import Code
@@ -46,12 +47,23 @@ def survey_release(checkout: Checkout, open_pulls: Sequence[Pull]) -> Survey:
     survey = Survey(
         next_round=next_round,
         ledger=tuple(sorted(entries, key=lambda entry: _STAGES.index(entry.stage))),
-        doubtful=tuple(p for p in ledger.landed if not (p.undone_by or _PLAIN >= set(p.codes))),
+        doubtful=tuple(_doubtful(ledger)),
         pull_conflicts=tuple(conflicts_between(git, checkout.tip, heads)),
     )
     with repo.database.transaction() as conn:
         surveys.save(conn, repo.id, branch, basis, survey)
     return survey
+
+
+def _doubtful(ledger: Ledger) -> Iterator[Pick]:
+    yield from (p for p in ledger.landed if not (p.undone_by or _PLAIN.issuperset(p.codes)))
+    # A clean merge holds nothing of its own, but one of main brings all that was not picked.
+    git, own = ledger.git, ledger.range.own.commits
+    for merge in own.values():
+        for parent in (each for each in merge.parents[1:] if each not in own):
+            if brought := git.commits_between(merge.parents[0], parent):
+                pick = Pick(git.commit(merge.sha), (Code.RELEASE_ONLY,), change_id=parent)
+                yield replace(pick, merged_from_main=len(brought))
 
 
 def _picks_in(checkout: Checkout, open_pulls: Sequence[Pull]) -> dict[int, Sequence[Pick]]:

@@ -27,9 +27,7 @@ def release_tags(checkout: Checkout, tags: Mapping[str, str]) -> tuple[str | Non
     git = checkout.history
     finals = sorted(filter(is_final_tag, tags), key=version_of)
     by_commit = {tags[name]: name for name in finals}
-    # A tag on main says nothing of this branch's commits, unless the branch starts from it.
-    own = git.rev_list("--first-parent", checkout.tip, f"^{git.resolve(checkout.mains[0])}")
-    earlier = [*own[1:], *git.parents(own[-1])[:1]] if own else []
+    earlier = git.rev_list("--first-parent", "--skip=1", checkout.tip) if by_commit else []
     last = next((sha for sha in earlier if sha in by_commit), None)
     last_tag = Tag(by_commit[last], last, git.committed_at(last)) if last else None
     return by_commit.get(checkout.tip), last_tag

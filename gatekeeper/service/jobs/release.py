@@ -6,7 +6,6 @@ import structlog
 
 from gatekeeper.gate.codes import State
 from gatekeeper.gate.decide import verdict_of
-from gatekeeper.gate.policy import Policy
 from gatekeeper.gate.release import Release
 from gatekeeper.gate.release_decide import undecided_release
 from gatekeeper.gate.release_names import version_of
@@ -15,7 +14,7 @@ from gatekeeper.service.context import Repo, Service
 from gatekeeper.service.gather.release import judge_release
 from gatekeeper.service.gather.snapshot import Snapshot, take_snapshot
 from gatekeeper.service.jobs.pull import describe_trouble, next_look
-from gatekeeper.service.policies import stored_rules
+from gatekeeper.service.policies import Rules, stored_rules
 from gatekeeper.store import branches, pulls, releases, requests
 from gatekeeper.store.branches import BranchRecord
 from gatekeeper.store.columns import utc_now
@@ -41,9 +40,9 @@ def run(service: Service, lease: Lease) -> datetime | None:
         # Whatever the cause, the last checklist may no longer be true.
         if last := _last_known(repo, branch):
             undecided = undecided_release(last, describe_trouble(error), utc_now())
-            _store(repo, lease, undecided, stored_rules(repo.record).policy, is_read=False)
+            _store(repo, lease, undecided, stored_rules(repo.record), is_read=False)
         raise
-    superseded = _store(repo, lease, release, snapshot.policy)
+    superseded = _store(repo, lease, release, Rules(snapshot.policy, snapshot.policy_problem))
     log.info("judged", release=branch, head=release.verdict.head, state=release.state.value)
     return utc_now() if superseded and release.state is State.READY else next_look(release.verdict)
 
@@ -90,9 +89,7 @@ def _last_known(repo: Repo, branch: str) -> Release | None:
     return Release(branch, verdict_of(tips[branch], ()), utc_now()) if branch in tips else None
 
 
-def _store(
-    repo: Repo, lease: Lease, release: Release, policy: Policy, is_read: bool = True
-) -> bool:
+def _store(repo: Repo, lease: Lease, release: Release, rules: Rules, is_read: bool = True) -> bool:
     """Returns whether an event arrived while the facts were being read."""
     branch = release.branch
     with repo.database.transaction() as conn:
@@ -102,6 +99,7 @@ def _store(
         if is_read:
             branches.save(conn, BranchRecord(repo.id, branch, release.verdict.head))
             mark_due(conn, due.history(repo.id, branch), cause=lease.cause, routine=True)
-        if policy.slack.channel:
+        # An invalid policy names no channel, yet a green that was posted must be taken back.
+        if rules.policy.slack.channel or rules.problem:
             mark_due(conn, due.report(repo.id, branch), cause=lease.cause, routine=True)
     return superseded

@@ -1,0 +1,136 @@
+import pytest
+
+from gatekeeper.errors import GatekeeperError
+from gatekeeper.gate.ledger import entry_key
+from gatekeeper.service import ledger
+from gatekeeper.service.managers import NotAllowed
+from gatekeeper.service.waive import Outdated
+from gatekeeper.store.audit import audit_entries
+from tests.release.conftest import LABEL
+from tests.support.world import RELEASE
+
+
+def test_a_request_is_followed_from_its_label_to_its_revert(desk):
+    fix = desk.repo.open_pr("main", "Fix a leak", files={"leak.py": "x = 1\n"}, labels=[LABEL])
+    assert desk.stages() == {fix.number: "requested"}
+
+    fix.unlabel(LABEL)
+    fix.merge()
+    assert desk.stages() == {fix.number: "applies"}
+    assert desk.stored().owners[desk.item("not_picked").key] == "developer"
+
+    pr = desk.repo.open_pr(RELEASE, "Pick the fix", picks=[fix], labels=[LABEL])
+    pr.start_run("CI").finish()
+    assert [(each.stage, each.pull) for each in desk.release().ledger] == [("in_pull", pr.number)]
+
+    pr.merge()
+    assert desk.stages() == {fix.number: "landed"}
+
+    desk.repo.revert(RELEASE, pr)
+    assert desk.stages()[fix.number] == "reverted"
+    assert not desk.stored().next_round.plan.picks
+
+
+def test_every_way_of_asking(desk):
+    world = desk.world
+    by_milestone, by_list, by_form, by_command, by_visitor, for_another = (
+        world.land_fix() for _ in range(6)
+    )
+    by_milestone.set_milestone("v1.0.2")
+    for_another.label("backport 1.1")
+    tracker = desk.repo.open_issue(
+        "[v1.0.2] Release tracker", f"- [ ] #{by_list.number}\n- #999", labels=["release tracker"]
+    )
+    tracker.comment(
+        f"Link to landed trunk PR (if applicable):\n* {by_form.html_url}", by="developer"
+    )
+    tracker.comment(f"- #{by_visitor.number}", by="visitor")
+    world.drain()
+    reply = ledger.request_pick(world.handle(), by_command.number, RELEASE, "developer")
+
+    assert reply.startswith(f"#{by_command.number} is requested for {RELEASE}.")
+    assert {entry.number: entry.via for entry in desk.release().ledger} == {
+        by_milestone.number: "milestone",
+        by_list.number: "tracker",
+        by_form.number: "tracker",
+        by_command.number: "command",
+    }
+
+
+def test_a_pick_that_makes_no_sense_is_refused(desk):
+    fix, into_release = desk.world.land_fix(), desk.world.open_pick()
+    desk.world.drain()
+    repo = desk.world.handle()
+    with pytest.raises(NotAllowed):
+        ledger.request_pick(repo, fix.number, RELEASE, "reader")
+    with pytest.raises(GatekeeperError, match=f"not a release branch.*{RELEASE}"):
+        ledger.request_pick(repo, fix.number, "rel-7.7", "developer")
+    with pytest.raises(GatekeeperError, match="does not pick from"):
+        ledger.request_pick(repo, into_release.number, RELEASE, "developer")
+
+
+@pytest.mark.parametrize("method", ["merge", "rebase"])
+def test_a_pr_of_several_commits_goes_in_whole_or_not_at_all(desk, method):
+    desk.repo.commit(RELEASE, {"b.py": "on the branch\n"}, "Add b", by="manager")
+    fix = desk.repo.open_pr("main", "Two parts", files={"a.py": "1\n"}, labels=[LABEL])
+    fix.push({"b.py": "on main\n"}, "Second part")
+    fix.merge(method)
+    assert desk.stages()[fix.number] == "conflicts"
+    assert not desk.stored().next_round.plan.picks
+
+
+def test_what_was_dropped_or_reverted_on_main_is_not_picked(desk):
+    desk.pass_ci()
+    desk.repo.open_pr("main", "Abandoned", files={"a.py": "1\n"}, labels=[LABEL]).close()
+    regretted = desk.request()
+    desk.repo.revert("main", regretted)
+    assert desk.stages() == {regretted.number: "reverted"}
+    assert desk.stored().state == "ready"
+
+
+def test_a_draft_does_not_hide_a_request(desk):
+    desk.pass_ci()
+    desk.repo.open_pr(RELEASE, "Not yet", picks=[desk.request()], draft=True)
+    assert desk.open_codes() == ["not_picked"]
+
+
+def test_a_fix_that_an_older_line_has_is_wanted_until_it_is_declined(desk):
+    desk.repo.branch("rel-0.9")
+    fix = desk.world.land_fix()
+    desk.repo.pick("rel-0.9", fix)
+    desk.pass_ci()
+    assert desk.item("on_older_line").summary == "rel-0.9 has it. It applies cleanly."
+
+    repo, key = desk.world.handle(), entry_key(fix.number)
+    with pytest.raises(NotAllowed):
+        ledger.decline(repo, RELEASE, key, "developer", "Not needed")
+    with pytest.raises(GatekeeperError, match="Give a reason"):
+        ledger.decline(repo, RELEASE, key, "manager", " ")
+    with pytest.raises(Outdated):
+        ledger.decline(repo, RELEASE, "pull-999", "manager", "Not needed")
+    for _ in range(2):
+        ledger.decline(repo, RELEASE, key, "manager", "1.0 has no such code")
+    assert (desk.stages(), desk.stored().state) == ({fix.number: "declined"}, "ready")
+
+    ledger.restore(repo, RELEASE, key, "manager", "It has, after all")
+    assert desk.stages() == {fix.number: "applies"}
+    with repo.database.reading() as conn:
+        entries = conn.execute(audit_entries.select().filter_by(actor="manager").order_by("id"))
+        assert [entry.action for entry in entries] == ["decline", "restore"]
+
+
+def test_a_new_fix_on_an_older_line_is_noticed(desk):
+    desk.repo.branch("rel-0.9")
+    fix = desk.world.land_fix()
+    assert desk.stages() == {}
+    desk.repo.pick("rel-0.9", fix)
+    assert desk.stages() == {fix.number: "applies"}
+
+
+def test_the_policy_can_require_a_request(desk):
+    desk.repo.set_policy("require_request = true")
+    fix = desk.world.land_fix()
+    pr = desk.repo.open_pr(RELEASE, "Pick the fix", picks=[fix])
+    assert "not_requested" in desk.world.codes(pr)
+    ledger.request_pick(desk.world.handle(), fix.number, RELEASE, "developer")
+    assert "not_requested" not in desk.world.codes(pr)
