@@ -7,7 +7,6 @@ from functools import partial
 from flask import Blueprint, Response
 from flask.typing import ResponseReturnValue
 
-from gatekeeper.errors import GatekeeperError
 from gatekeeper.gate.ledger import STAGE_LABELS
 from gatekeeper.gate.release import Release
 from gatekeeper.gate.waivers import Waiver
@@ -89,16 +88,8 @@ def _decisions(waivers: Iterable[Waiver]) -> list[list[Waiver]]:
     return [*reversed(made.values())]
 
 
-def _judged(repo: Repo, branch: str) -> Release:
-    with repo.database.reading() as conn:
-        release = releases.get(conn, repo.id, branch)
-    if release is None:
-        raise GatekeeperError(f"{branch} has no checklist yet. Try again shortly.")
-    return release
-
-
 def _clear(repo: Repo, branch: str) -> str:
-    verdict = _judged(repo, branch).verdict
+    verdict = ledger.stored_release(repo, branch).verdict
     return forms.clear_row(verdict, partial(waive.clear_on_release, repo, branch, verdict.head))
 
 
@@ -108,7 +99,7 @@ def _tick(repo: Repo, branch: str) -> str:
 
 
 def _set_frozen(frozen: bool, repo: Repo, branch: str) -> str:
-    _judged(repo, branch)
+    ledger.stored_release(repo, branch)
     waive.set_frozen(repo, branch, frozen, forms.login(), forms.field("reason"))
     return f"{branch} is frozen." if frozen else f"{branch} is open again."
 
