@@ -5,6 +5,7 @@ from flask import Flask
 from gatekeeper.settings import Settings
 from gatekeeper.store.database import Database
 from gatekeeper.web import (
+    api,
     guards,
     metrics,
     pages,
@@ -18,7 +19,13 @@ from gatekeeper.web import (
     webhook,
 )
 
-FOR_PROGRAMS = (metrics.blueprint, probes.blueprint, webhook.blueprint, slack.blueprint)
+FOR_PROGRAMS = (
+    api.blueprint,
+    metrics.blueprint,
+    probes.blueprint,
+    webhook.blueprint,
+    slack.blueprint,
+)
 FOR_PEOPLE = (pages.blueprint, setup.blueprint, sign_in.blueprint)
 
 
