@@ -9,7 +9,7 @@ from gatekeeper.gate.codes import Code
 from gatekeeper.gate.facts import Freeze
 from gatekeeper.gate.policy import Policy
 from gatekeeper.gate.rows import Row, rows
-from gatekeeper.gate.verdict import Item, Reach, Remedy, Verdict
+from gatekeeper.gate.verdict import Item, Reach, Remedy, Verdict, digest
 from gatekeeper.gate.waivers import OVERRIDE_KEY, Waiver
 from gatekeeper.service import due
 from gatekeeper.service.context import Repo
@@ -48,12 +48,18 @@ def open_pull(repo: Repo, number: int) -> tuple[PullRecord, Verdict]:
     return record, verdict
 
 
-def shown_row(verdict: Verdict, row_id: str, digest: str) -> Row:
+def shown_row(verdict: Verdict, row_id: str, shown: str) -> Row:
     """The open row that a click was on, if it is still just what was shown."""
     for row in rows(verdict.open_items):
-        if row.id == row_id and row.digest(verdict.head) == digest:
+        if row.id == row_id and row.digest(verdict.head) == shown:
             return row
     raise Outdated("This item has changed since you saw it. Look at it again, and then decide.")
+
+
+def shown_obstacles(verdict: Verdict, shown: str) -> None:
+    """Refuse an override unless all that stands against the PR is what was shown."""
+    if shown != digest(verdict.head, verdict.open_items):
+        raise Outdated("This PR has changed since you saw it. Look at it again, and then decide.")
 
 
 def clear_on_pull(repo: Repo, pull: PullRecord, items: Sequence[Item], decision: Decision) -> None:

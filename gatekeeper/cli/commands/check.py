@@ -25,6 +25,7 @@ def command(pull_request: str, as_json: bool, show_all: bool) -> None:
     from gatekeeper.service.gather.pull import gather_pull
     from gatekeeper.service.gather.snapshot import take_snapshot
     from gatekeeper.service.local import local_repo
+    from gatekeeper.service.setup.past import facts_at_merge
     from gatekeeper.settings import load_settings
     from gatekeeper.store.columns import utc_now
 
@@ -36,7 +37,12 @@ def command(pull_request: str, as_json: bool, show_all: bool) -> None:
             if pull.base_ref == snapshot.default_branch:
                 raise GatekeeperError(f"{ungated}. Give a PR into one.")
             click.echo(f"{ungated} by the policy. Judging it as if it were.", err=True)
-        verdict = decide(gather_pull(snapshot, pull, pull.merged_at or utc_now()), snapshot.policy)
+        if pull.merged:
+            click.echo(f"#{number} is merged. Judging it as it stood then.", err=True)
+            facts, _ = facts_at_merge(snapshot, pull)
+        else:
+            facts = gather_pull(snapshot, pull, utc_now())
+        verdict = decide(facts, snapshot.policy)
     if as_json:
         click.echo(json.dumps(verdict_json(verdict)))
     else:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
-from itertools import islice
+from itertools import dropwhile, islice
 
 from gatekeeper.errors import GatekeeperError
 from gatekeeper.gate.commits import Pick
@@ -19,7 +19,7 @@ MOST_INDEPENDENT = 5
 LEARN_FROM = range(2, 6)
 # By then, whatever was going to report on a PR has done so.
 SETTLED_AFTER = timedelta(hours=1)
-CLOCK_SKEW = timedelta(minutes=10)
+CLOCK_SKEW = timedelta(hours=1)
 
 
 @dataclass(frozen=True)
@@ -35,13 +35,13 @@ class Neighbours:
         """The most recent first."""
         listed = self.checkout.repo.api.pulls.each(state="all", base=self.checkout.branch)
         since = self.now - timedelta(days=self.checkout.policy.baseline_days)
+        listed = dropwhile(lambda pull: pull.created_at > self.now + CLOCK_SKEW, listed)
         return [
             pull
             for pull in islice(listed, MOST_NEIGHBOURS)
             if pull.number != self.number
             and pull.head_sha != self.head
             and since <= pull.updated_at
-            and pull.created_at <= self.now + CLOCK_SKEW
         ]
 
     @cached_property
