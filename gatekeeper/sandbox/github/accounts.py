@@ -72,6 +72,7 @@ class App:
     client_secret: str = field(default_factory=secrets.token_hex, repr=False)
     # Empty: any address on this machine will do.
     callback_urls: list[str] = field(default_factory=list)
+    setup_url: str = ""
 
     @property
     def private_key(self) -> str:
@@ -101,6 +102,8 @@ class Installation:
     account: User
     suspended: bool = False
     deleted: bool = False
+    # What it reports while its owner has not accepted the App's newest permissions.
+    accepted: dict[str, str] | None = None
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,7 @@ class Requirement:
 
     def covers(self, branch: str) -> bool:
         stars = re.escape(self.pattern).replace(r"\*\*", ".*").replace(r"\*", "[^/]*")
-        return re.fullmatch(stars, branch) is not None
+        return re.fullmatch(stars.replace(r"\[0\-9\]", "[0-9]"), branch) is not None
 
 
 class Branches(ABC):

@@ -84,7 +84,11 @@ def convert_manifest(call: Call, code: str) -> Json:
     if app.permissions.get("checks") == "write":
         app.events = sorted({*app.events, "check_run", "check_suite"})
     app.callback_urls = manifest.get("callback_urls", [])
-    github.webhooks.configure(manifest.get("hook_attributes", {}).get("url", ""))
+    app.setup_url = manifest.get("setup_url", "")
+    hook = manifest.get("hook_attributes", {})
+    github.webhooks.configure(hook.get("url", ""))
+    if not hook.get("active", True):
+        github.webhooks.disconnect()
     return views.app(github, app) | {
         "pem": app.private_key,
         "client_secret": app.client_secret,

@@ -81,7 +81,7 @@ def installation(github: GitHub, which: Installation) -> Json:
         "access_tokens_url": f"{github.api_url}/app/installations/{which.id}/access_tokens",
         "repositories_url": f"{github.api_url}/installation/repositories",
         "html_url": f"{github.url}/apps/{github.app.slug}/installations/new",
-        "permissions": github.app.permissions,
+        "permissions": which.accepted or github.app.permissions,
         "events": github.app.events,
         "single_file_name": None,
         "created_at": stamp(github.started),

@@ -27,7 +27,6 @@ def _page(call: Call, template: str, status: int = 200, **values: object) -> Res
 
 @web("GET", "/")
 @web("GET", "/apps/<slug>")
-@web("GET", "/apps/<slug>/installations/new")
 def home(call: Call, slug: str = "") -> Response:
     return _page(call, "home.html", github=call.github, slug=slug)
 

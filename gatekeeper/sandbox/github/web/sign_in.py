@@ -1,4 +1,4 @@
-"""The two flows that pass through a browser: signing in, and creating an App from a manifest."""
+"""The flows that pass through a browser: signing in, and creating and installing an App."""
 
 import base64
 import hashlib
@@ -107,6 +107,8 @@ def create_app(call: Call, organization: str = "") -> Response:
         raise Refused(422, "The manifest is not JSON.") from error
     if not isinstance(manifest, dict) or "url" not in manifest:
         raise Refused(422, 'Invalid GitHub App configuration: "url" wasn\'t supplied.')
+    if manifest.get("default_events") and not manifest.get("hook_attributes", {}).get("url"):
+        raise Refused(422, "Invalid GitHub App configuration: Hook url cannot be blank.")
     if not is_loopback(manifest.get("redirect_url", "")):
         raise Refused(422, "The sandbox needs a redirect_url on this machine.")
     if "confirm" not in call.request.form:
@@ -114,3 +116,19 @@ def create_app(call: Call, organization: str = "") -> Response:
     code = secrets.token_hex(20)
     call.github.tickets[f"manifest:{code}"] = manifest
     return _back_to(manifest["redirect_url"], code=code, state=call.arg("state"))
+
+
+@web("GET", "/apps/<slug>/installations/new")
+def offer_installation(call: Call, slug: str) -> Response:
+    return render("install.html", app=call.github.app, repos=call.github.repos.values())
+
+
+@web("POST", "/apps/<slug>/installations/new")
+def install(call: Call, slug: str) -> Response:
+    """On every repository."""
+    github = call.github
+    for repo in github.repos.values():
+        if not repo.installation:
+            repo.install()
+    url = github.app.setup_url
+    return _back_to(url if is_loopback(url) else github.url, setup_action="install")
