@@ -9,8 +9,9 @@ from gatekeeper.cli.listening import host_option, port_option
 def command(host: str, port: int) -> None:
     """Run the web pages and the webhook, without workers."""
     from gatekeeper.cli.serving import serving
+    from gatekeeper.cli.welcome import welcome
     from gatekeeper.settings import load_settings
 
     with serving(load_settings(), host, port, with_workers=False) as service:
-        click.echo(f"Gatekeeper is at {service.url}")
+        welcome(service)
         service.wait()

@@ -1,0 +1,1 @@
+"""Getting started: the App's creation, and `init`, `doctor` and `backtest`."""
