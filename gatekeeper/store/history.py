@@ -13,6 +13,9 @@ from gatekeeper.store.columns import Id, Json, Text, UtcDateTime, metadata, utc_
 from gatekeeper.store.records import columns_of, insert_new, load, values_of
 from gatekeeper.store.writes import upsert
 
+# Well under what either database takes in one statement.
+MOST_PARAMETERS = 10_000
+
 job_results = sa.Table(
     "job_results",
     metadata,
@@ -134,9 +137,10 @@ def record(conn: Connection, results: Iterable[JobResult], seen: Collection[Sigh
 
 
 def mark_changed(conn: Connection, repo_id: int, fingerprints: Collection[str]) -> None:
-    query = findings.update().filter_by(repo_id=repo_id)
-    query = query.where(findings.c.fingerprint.in_(fingerprints))
-    conn.execute(query.values(changes=findings.c.changes + 1))
+    query = findings.update().filter_by(repo_id=repo_id, fingerprint=sa.bindparam("mark"))
+    # In order, so that two transactions cannot deadlock.
+    rows = [{"mark": each} for each in sorted(fingerprints)]
+    conn.execute(query.values(changes=findings.c.changes + 1), rows)
 
 
 def flaky_elsewhere(
@@ -144,10 +148,13 @@ def flaky_elsewhere(
 ) -> frozenset[str]:
     """Those that went away on a retry. A PR's own runs are never evidence for it."""
     query = sa.select(sightings.c.fingerprint).distinct().filter_by(repo_id=repo_id, flaky=True)
-    query = query.where(sightings.c.fingerprint.in_(fingerprints), sightings.c.at >= since)
+    query = query.where(sightings.c.at >= since)
     if pull is not None:
         query = query.where(sightings.c.pull.is_distinct_from(pull))
-    return frozenset(conn.scalars(query))
+    marks = list(fingerprints)
+    parts = (marks[at : at + MOST_PARAMETERS] for at in range(0, len(marks), MOST_PARAMETERS))
+    queries = (query.where(sightings.c.fingerprint.in_(part)) for part in parts)
+    return frozenset(mark for each in queries for mark in conn.scalars(each))
 
 
 def failed_on_other_heads(
@@ -193,7 +200,9 @@ def runs_since(
     same_job = (sightings.c.provider == results.provider) & (sightings.c.job_id == results.job_id)
     was_read = sa.exists().where(same_job, sightings.c.repo_id == repo_id)
     query = sa.select(results.run_id).filter_by(repo_id=repo_id, pipeline=pipeline, branch=branch)
-    query = query.where(results.name.in_(names), results.at > since, results.pull.is_(None))
+    # A plain IS NULL tempts SQLite to go through all results of all branches.
+    not_of_pull = sa.func.coalesce(results.pull, 0) == 0
+    query = query.where(results.name.in_(names), results.at > since, not_of_pull)
     query = query.where((results.outcome == Outcome.PASSED.value) | was_read)
     return len(conn.scalars(query.distinct().limit(most)).all())
 

@@ -87,8 +87,8 @@ def get(conn: Connection, repo_id: int, number: int) -> TrackedIssue | None:
     return load_one(conn, TrackedIssue, _ALL.filter_by(repo_id=repo_id, number=number))
 
 
-def replace_all(conn: Connection, repo_id: int, issues: Sequence[KnownIssue]) -> None:
-    """One whose block is unchanged keeps its hits."""
+def replace_all(conn: Connection, repo_id: int, issues: Sequence[KnownIssue]) -> list[KnownIssue]:
+    """One whose block is unchanged keeps its hits. Returns the others."""
     stored = {each.issue.number: each.issue for each in of_repo(conn, repo_id)}
     kept = {i.number for i in issues if i.number in stored and rule(stored[i.number]) == rule(i)}
     if dropped := stored.keys() - kept:
@@ -100,6 +100,7 @@ def replace_all(conn: Connection, repo_id: int, issues: Sequence[KnownIssue]) ->
             add(conn, repo_id, issue)
         elif issue != stored[issue.number]:
             _update(conn, repo_id, [issue.number], issue=issue)
+    return [issue for issue in issues if issue.number not in kept]
 
 
 def add(conn: Connection, repo_id: int, issue: KnownIssue) -> None:
@@ -154,11 +155,14 @@ def release_opening(conn: Connection, repo_id: int, key: str) -> None:
 def settle_opening(conn: Connection, repo_id: int, key: str, issue: KnownIssue) -> str | None:
     """Who claimed it, if this is the first news that it was opened."""
     query = openings.update().filter_by(repo_id=repo_id, rule=key).where(openings.c.issue.is_(None))
-    return conn.scalar(query.values(issue=issue).returning(openings.c.login))
+    login: str | None = conn.scalar(query.values(issue=issue).returning(openings.c.login))
+    return login
 
 
 def opened(conn: Connection, repo_id: int, key: str) -> KnownIssue | None:
-    return conn.scalar(sa.select(openings.c.issue).filter_by(repo_id=repo_id, rule=key))
+    query = sa.select(openings.c.issue).filter_by(repo_id=repo_id, rule=key)
+    issue: KnownIssue | None = conn.scalar(query)
+    return issue
 
 
 def _update(

@@ -1,7 +1,7 @@
 """Removes old rows, a batch at a time. Waivers and the audit trail are never touched."""
 
-from collections.abc import Callable
-from datetime import datetime
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta
 from functools import partial
 
 import sqlalchemy as sa
@@ -24,6 +24,10 @@ from gatekeeper.store.reruns import reruns
 from gatekeeper.store.shown import shown_heads
 
 BATCH = 500
+# GitHub can deliver a comment again for this long, and only its row tells that it is done.
+REDELIVERY = timedelta(days=7)
+
+_INSTALLED = sa.select(repositories.c.id).where(repositories.c.installation_id.is_not(None))
 
 Condition = sa.ColumnElement[bool]
 # Removes one batch, and says how many rows that was.
@@ -40,6 +44,7 @@ def removals(before: datetime) -> list[Removal]:
         pulls.c.status != "open",
         pulls.c.closed_at < before,
     )
+    finished = commands.c.done_at.is_not(None) | commands.c.repo_id.not_in(_INSTALLED)
     expired: dict[sa.Table, list[Condition]] = {
         evidence: [evidence.c.read_at < before, ~_has_result(evidence, of_open_pull)],
         job_results: [results.at < before, ~of_open_pull],
@@ -52,7 +57,7 @@ def removals(before: datetime) -> list[Removal]:
         history_reads: [history_reads.c.at < before],
         reported_pipelines: [reported_pipelines.c.at < before],
         deliveries: [deliveries.c.received_at < before],
-        commands: [commands.c.done_at < before],
+        commands: [commands.c.received_at < before - REDELIVERY, finished],
         known_issues.openings: [known_issues.openings.c.at < before],
     }
     plain = (partial(_remove, table=table, where=where) for table, where in expired.items())
@@ -66,12 +71,11 @@ def repositories_in_use(conn: Connection, since: datetime) -> set[int]:
 
 
 def _is_open(repo_id: sa.Column[int], number: sa.Column[int]) -> Condition:
-    installed = sa.select(repositories.c.id).where(repositories.c.installation_id.is_not(None))
     return sa.exists().where(
         pulls.c.repo_id == repo_id,
         pulls.c.number == number,
         pulls.c.status == "open",
-        pulls.c.repo_id.in_(installed),
+        pulls.c.repo_id.in_(_INSTALLED),
     )
 
 
@@ -80,22 +84,25 @@ def _has_result(table: sa.Table, condition: Condition) -> Condition:
     return sa.exists().where(*same_job, condition)
 
 
-def _batch(table: sa.Table, where: list[Condition]) -> sa.Delete:
-    key = table.primary_key.columns
-    chosen = sa.select(*key).where(*where).limit(BATCH).correlate(None)
-    return table.delete().where(sa.tuple_(*key).in_(chosen))
-
-
 def _remove(conn: Connection, table: sa.Table, where: list[Condition]) -> int:
-    return conn.execute(_batch(table, where)).rowcount
+    return len(_take(conn, table, where))
+
+
+def _take(conn: Connection, table: sa.Table, where: list[Condition]) -> Sequence[sa.RowMapping]:
+    """Row by row, since SQLite scans a whole repository's rows for `(key) IN (SELECT ...)`."""
+    key = table.primary_key.columns
+    chosen = conn.execute(sa.select(*key).where(*where).limit(BATCH)).mappings().all()
+    if chosen:
+        by_key = (column == sa.bindparam(column.name) for column in key)
+        conn.execute(table.delete().where(*by_key), [dict(row) for row in chosen])
+    return chosen
 
 
 def _remove_sightings(conn: Connection, before: datetime) -> int:
     """With the findings that they leave unseen. The others are counted again."""
-    query = _batch(sightings, [sightings.c.at < before])
-    removed = conn.execute(query.returning(sightings.c.repo_id, sightings.c.fingerprint)).all()
-    for repo_id in sorted({row.repo_id for row in removed}):
-        marks = {row.fingerprint for row in removed if row.repo_id == repo_id}
+    removed = _take(conn, sightings, [sightings.c.at < before])
+    for repo_id in sorted({row["repo_id"] for row in removed}):
+        marks = {row["fingerprint"] for row in removed if row["repo_id"] == repo_id}
         history.mark_changed(conn, repo_id, marks)
         known_issues.mark_outdated(conn, repo_id, marks)
         for table in (findings, flakes, known_issues.matches):

@@ -32,8 +32,8 @@ class Shown:
     # By each item's digest.
     open_since: dict[str, datetime]
 
-    def item_since(self, item: Item) -> datetime | None:
-        return self.open_since.get(digest(self.head, [item]))
+    def item_since(self, item: Item) -> datetime:
+        return self.open_since.get(digest(self.head, [item]), utc_now())
 
 
 def note(conn: Connection, repo_id: int, number: int, verdict: Verdict) -> None:
@@ -55,4 +55,5 @@ def latest(conn: Connection, repo_id: int, number: int) -> Shown | None:
 
 def pull_that_had(conn: Connection, repo_id: int, head: str) -> int | None:
     query = sa.select(shown_heads.c.number).filter_by(repo_id=repo_id, head=head)
-    return conn.scalar(query.order_by(shown_heads.c.since.desc()).limit(1))
+    number: int | None = conn.scalar(query.order_by(shown_heads.c.since.desc()).limit(1))
+    return number

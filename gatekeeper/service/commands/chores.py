@@ -38,7 +38,7 @@ def rerun(request: Request) -> str:
         if standing.since(item) <= request.written_at
     ]
     if sent and not items:
-        return "The rerun has been sent."
+        return "The rerun has been asked for."
     request.begin(Step("begun"))
     said = request_rerun(repo, request.number, standing.verdict.head, items, request.login)
     return markdown.text(said)

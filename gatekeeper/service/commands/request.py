@@ -16,7 +16,7 @@ from gatekeeper.github.errors import NotFound
 from gatekeeper.service.context import Repo
 from gatekeeper.service.policies import stored_rules
 from gatekeeper.service.waive import open_pull
-from gatekeeper.store import shown
+from gatekeeper.store import groups, shown
 from gatekeeper.store.inbox import Command, Step
 from gatekeeper.store.pulls import PullRecord
 from gatekeeper.store.shown import Shown
@@ -40,13 +40,13 @@ class Standing:
 
     pull: PullRecord
     verdict: Verdict
-    shown: Shown | None
+    shown: Shown
 
     def since(self, item: Item) -> datetime:
-        return (self.shown and self.shown.item_since(item)) or self.pull.judged_at
+        return self.shown.item_since(item)
 
     def pushed_after(self, moment: datetime) -> bool:
-        return bool(self.shown and self.shown.replaced_another and self.shown.since > moment)
+        return self.shown.replaced_another and self.shown.since > moment
 
     def rows_named(self, ids: Sequence[str]) -> list[Row]:
         every = {row.id: row for row in rows(self.verdict.open_items)}
@@ -98,13 +98,16 @@ class Request:
     def standing(self) -> Standing:
         pull, verdict = open_pull(self.repo, self.number)
         with self.repo.database.reading() as conn:
-            standing = Standing(pull, verdict, shown.latest(conn, self.repo.id, self.number))
-        if self.command.head is None:
+            seen = shown.latest(conn, self.repo.id, self.number)
+            queued = groups.get(conn, self.repo.id, self.command.head or "")
+        if queued:
+            raise Refusal("That check is of the merge queue's commit. Queue this PR again.")
+        if seen is None or self.command.head is None:
             raise Refusal("This PR had not been judged yet. Read its check, and then ask again.")
         heads = {self.command.head, verdict.head, self.repo.api.pulls.get(self.number).head_sha}
-        if len(heads) > 1 or standing.pushed_after(self.written_at):
+        if len(heads) > 1 or seen.since > self.written_at:
             raise Refusal("This PR has a newer commit now. Read its check, and then ask again.")
-        return standing
+        return Standing(pull, verdict, seen)
 
 
 def describe(row: Row) -> str:

@@ -25,7 +25,7 @@ from gatekeeper.store import groups, inbox, pulls, shown
 from gatekeeper.store.columns import utc_now
 from gatekeeper.store.inbox import Command, Step
 from gatekeeper.store.leases import Lease, LeaseLost
-from gatekeeper.store.queue import mark_due
+from gatekeeper.store.queue import mark_due, status
 
 LOOK_AGAIN_AFTER = timedelta(minutes=10)
 # A fault of ours that outlasts this many tries is owned up to. An outage is always waited out.
@@ -55,8 +55,10 @@ def run(service: Service, lease: Lease) -> datetime | None:
     if repo is None or command is None:
         return None
     allowance = strangers.allowance(repo, command.author)
-    # A `revoke` must not overtake its `waive`. The one ahead wakes this one when it is done.
-    if first != command.id or (command.trusted is None and allowance.must_wait):
+    if first and first != command.id:
+        _wait_for(repo, first)
+        return utc_now() + LOOK_AGAIN_AFTER
+    if command.trusted is None and allowance.must_wait:
         return utc_now() + LOOK_AGAIN_AFTER
     if repo.record.policy_commit is None:
         take_snapshot(repo)
@@ -70,6 +72,15 @@ def run(service: Service, lease: Lease) -> datetime | None:
         turn.answer(number)
     turn.finish()
     return None
+
+
+def _wait_for(repo: Repo, earlier: str) -> None:
+    """A `revoke` must not overtake its `waive`, which wakes it when it is done."""
+    task = due.command(repo.id, earlier)
+    with repo.database.transaction() as conn:
+        # Uninstalling the App for a while drops the tasks of pending commands.
+        if status(conn, task) is None:
+            mark_due(conn, task)
 
 
 def _orders(command: Command) -> Sequence[Order | Typo]:

@@ -30,8 +30,7 @@ def run(service: Service, lease: Lease) -> datetime | None:
     issues = open_known_issues(repo, stored_rules(repo.record).policy)
     with service.database.transaction() as conn:
         lease.hold(conn)
-        known_issues.replace_all(conn, repo.id, issues)
-        for issue in issues:
+        for issue in known_issues.replace_all(conn, repo.id, issues):
             settle_opening(conn, repo.id, issue)
     if any([_count_changed_findings(repo, lease, issues), _try_new_issues(repo, lease)]):
         with service.database.transaction() as conn:
