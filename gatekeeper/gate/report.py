@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from gatekeeper.gate.codes import State
+from gatekeeper.gate.codes import Code, State
 from gatekeeper.gate.ledger import Entry, Stage
 from gatekeeper.gate.release import Obstacle, Release
-from gatekeeper.gate.verdict import Remedy
+from gatekeeper.gate.verdict import Item, Remedy
+from gatekeeper.gate.verdict import Section as Part
 from gatekeeper.gate.waivers import Waiver
 from gatekeeper.gate.words import count, listing, shorten
 
@@ -21,6 +22,8 @@ MOST_BLOCKERS, MOST_LINES = 20, 8
 NAME_LENGTH, SUBJECT_LENGTH, DETAIL_LENGTH = 100, 100, 200
 MANAGERS = "release managers"
 
+# Their labels say it all.
+_SELF_EXPLAINING = (Code.MANUAL_STEP, Code.RELEASE_BLOCKER)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _GRANTED = {Remedy.OVERRIDE: "Overridden", Remedy.WAIVER: "Waived", Remedy.SIGN_OFF: "Signed off"}
 
@@ -127,6 +130,11 @@ def make_report(release: Release, place: Place, before: Standing | None) -> Repo
     )
 
 
+def is_merely_unread(release: Release) -> bool:
+    """Nothing is known against it but that its facts can't be read just now."""
+    return release.state is not State.READY and all(map(_is_outage, release.verdict.open_items))
+
+
 def tidy(untrusted: str, length: int) -> str:
     return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", shorten(untrusted, length))
 
@@ -167,7 +175,18 @@ def _tidied(line: Line) -> Line:
 
 def _obstacle(obstacle: Obstacle) -> Line:
     row, owner = obstacle.row, listing(obstacle.owners) or MANAGERS
-    return Line(row.label, row.subject, obstacle.url, row.lead.summary, owner, row.lead.state)
+    return Line(row.label, row.subject, obstacle.url, _detail(row.lead), owner, row.lead.state)
+
+
+def _detail(item: Item) -> str:
+    if _is_outage(item):
+        # Its summary quotes an error, which may name the service's own hosts and files.
+        return item.next_step
+    return "" if item.code in _SELF_EXPLAINING else item.summary
+
+
+def _is_outage(item: Item) -> bool:
+    return item.section is Part.RELEASE and item.code is Code.UNREADABLE
 
 
 def _changes(release: Release, before: Standing) -> Iterator[Line]:

@@ -21,6 +21,7 @@ MESSAGE_BYTES = 12_000
 RESERVED_BYTES = 1_700
 # For the line that says how many were left off.
 _TAIL_BYTES = 30
+_INDENT = "\N{EM SPACE}" * 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +83,7 @@ def _line(line: Line) -> str:
     label = line.label and f"*{text(line.label)}:* "
     owner = line.owner and f" — {text(line.owner)}"
     head = f"• {label}{link(line.subject, line.url)}{owner}"
-    whole = f"{head}\n> {text(line.detail)}" if line.detail else head
+    whole = f"{head}\n{_INDENT}{text(line.detail)}" if line.detail else head
     return whole if _size(whole) <= BLOCK_BYTES else head
 
 

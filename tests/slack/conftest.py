@@ -49,6 +49,7 @@ class Desk:
         with self.database.transaction() as conn:
             branches.save(conn, BranchRecord(repo_id, judged.branch, judged.verdict.head))
             releases.save(conn, repo_id, replace(judged, judged_at=self.now))
+            conn.execute(queue.tasks.delete().filter_by(kind="release"))
 
     def judge(self, *items, **fields):
         """The release now has these open items, and the job runs."""
@@ -59,7 +60,7 @@ class Desk:
     def lease(self):
         """Takes the task from whoever has it."""
         with self.database.transaction() as conn:
-            queue.forget_repository(conn, 1)
+            conn.execute(queue.tasks.delete().filter_by(kind="report"))
             queue.mark_due(conn, due.report(1, "rel-1.0"))
             return leases.start(conn, Claimer(60).claim(conn), 60)
 

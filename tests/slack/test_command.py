@@ -54,7 +54,7 @@ def test_several_releases_are_listed_the_worst_first(ask, text):
     assert lines == [
         "• *Not ready:* <https://gate.example/repos/acme/runtime/releases/rel-1.0"
         "|acme/runtime rel-1.0>",
-        "> New failure: #1 Fix bug 1",
+        "\N{EM SPACE}\N{EM SPACE}New failure: #1 Fix bug 1",
         "• *Ready:* <https://gate.example/repos/acme/runtime/releases/release/2.8"
         "|acme/runtime release/2.8>",
     ]

@@ -268,3 +268,15 @@ def test_posting_editing_and_looking_up_work_against_emulate(desk, monkeypatch):
     assert desk.delivery.problem == ""
     assert "#2 Fix bug 2" in str(edited["blocks"])
     assert "is ready to tag" in ready["text"]
+
+
+def test_claims_edits_and_flips_are_stored_on_either_database(desk, any_database):
+    desk.database = any_database
+    desk.configure()
+    desk.add_repo()
+    desk.slack.faults.add(POST, "error", times=1)
+    for items in ([pull(1)], [pull(2)], []):
+        desk.judge(*items)
+        desk.wait(minutes=10)
+
+    assert [each.edits for each in desk.messages] == [1, 0]

@@ -145,7 +145,7 @@ def test_hostile_text_stays_within_the_limits_and_stays_text(seed):
     assert len(message.text) < 4000
     assert [Block.parse(each).to_dict() for each in message.blocks] == message.blocks
     for markup in (message.text, *texts[1:]):
-        rest = LINK.sub("", markup).replace("\n> ", "")
+        rest = LINK.sub("", markup)
         assert not re.search(r"[<>~\x00\x1b\u202e]|://|www\.|@\w|\s:\w+:|(?<![^\W_])_", rest)
 
     html = MarkdownIt("js-default").render(report_markdown(report))

@@ -9,9 +9,11 @@ import pytest
 
 from gatekeeper.gate.codes import State
 from gatekeeper.gate.policy import Slack
+from gatekeeper.gate.release_decide import undecided_release
 from gatekeeper.gate.report_times import next_daily
-from gatekeeper.store import branches, repositories, slack_posts
-from tests.slack.releases import MONDAY, pull
+from gatekeeper.service import due
+from gatekeeper.store import branches, queue, repositories, slack_posts
+from tests.slack.releases import MONDAY, pull, release
 
 NOT_READY, READY = "rel-1.0 is not ready", "rel-1.0 is ready to tag"
 
@@ -153,6 +155,29 @@ def test_a_request_from_a_clock_that_is_ahead_is_answered_once(desk):
     desk.run()
 
     assert len(desk.messages) == 2
+
+
+def test_a_passing_outage_takes_a_green_back_without_a_new_message(desk):
+    desk.judge()
+    desk.store(undecided_release(release(), "db.internal does not answer", desk.now))
+    desk.run()
+    assert desk.titles == [NOT_READY]
+    assert "db.internal" not in desk.messages[0].plain
+
+    desk.judge()
+    desk.wait(minutes=5)
+    assert desk.titles == [READY]
+
+
+def test_a_green_waits_while_the_release_is_due_to_be_judged(desk):
+    desk.store(release())
+    with desk.database.transaction() as conn:
+        queue.mark_due(conn, due.release(1, "rel-1.0"), at=desk.now, routine=True)
+    desk.run()
+    assert desk.messages == []
+
+    desk.judge()
+    assert desk.titles == [READY]
 
 
 def test_a_typo_in_the_policy_does_not_leave_a_green_standing(desk):

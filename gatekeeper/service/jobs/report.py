@@ -9,6 +9,7 @@ from gatekeeper.errors import GatekeeperError, Unavailable
 from gatekeeper.gate.codes import State
 from gatekeeper.gate.policy import Slack
 from gatekeeper.gate.release import Release
+from gatekeeper.gate.report import is_merely_unread
 from gatekeeper.gate.report_times import day_start, next_daily
 from gatekeeper.service import due
 from gatekeeper.service.context import Service
@@ -19,11 +20,12 @@ from gatekeeper.slack.blocks import content_digest
 from gatekeeper.store import repositories, slack_posts
 from gatekeeper.store.columns import utc_now
 from gatekeeper.store.leases import Lease
-from gatekeeper.store.queue import mark_due
+from gatekeeper.store.queue import mark_due, status
 from gatekeeper.store.slack_posts import Occasion, Post, Reporting
 
 # Each time that a release turns ready in a day, it must stay so this much longer to be announced.
 STEADY_FOR = timedelta(minutes=15)
+UNTIL_JUDGED = timedelta(seconds=5)
 AFTER_OUTAGE = timedelta(minutes=1)
 AFTER_REFUSAL = timedelta(minutes=10)
 LONGEST_PAUSE = timedelta(hours=1)
@@ -69,7 +71,9 @@ def _deliver(poster: Poster, release: Release, reporting: Reporting, posts: list
             mark_due(conn, due.release(poster.record.id, poster.branch), routine=True)
         log.warning("report held back until its release is judged again", branch=poster.branch)
         return poster.now + sweep
-    post_at, occasion = _next_post(poster, last, reporting)
+    if release.state is State.READY and _is_being_judged(poster):
+        return poster.now + UNTIL_JUDGED
+    post_at, occasion = _next_post(poster, release, last, reporting)
     if last is None or post_at <= poster.now:
         poster.post(release, occasion, last)
         return next_daily(poster.slack, poster.now)
@@ -77,8 +81,15 @@ def _deliver(poster: Poster, release: Release, reporting: Reporting, posts: list
     return min(post_at, update_at or post_at)
 
 
+def _is_being_judged(poster: Poster) -> bool:
+    """Something has happened since the stored checklist, so its green may not last."""
+    with poster.service.database.reading() as conn:
+        task = status(conn, due.release(poster.record.id, poster.branch))
+    return bool(task and (task.running or (task.due_at and task.due_at <= poster.now)))
+
+
 def _next_post(
-    poster: Poster, last: Post | None, reporting: Reporting
+    poster: Poster, release: Release, last: Post | None, reporting: Reporting
 ) -> tuple[datetime, Occasion]:
     """When the next message is due, and why."""
     if is_requested(reporting, last):
@@ -86,6 +97,9 @@ def _next_post(
     if last is None or last.channel != poster.channel:
         return poster.now, "daily"
     daily_at = next_daily(poster.slack, last.posted_at)
+    if last.ts and is_merely_unread(release):
+        # An edit takes the green back, and nobody is called over a passing outage.
+        return daily_at, "daily"
     flip_at = _flip_at(poster, last, reporting.ready_since)
     if flip_at and daily_at > max(flip_at, poster.now):
         return flip_at, "flip"
