@@ -10,13 +10,15 @@ The picks are the branches' own backports, each replayed on the parent that it r
 import argparse
 import json
 import resource
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-from gatekeeper.picks import History, Mirror, audit_pull
+from gatekeeper.picks import History, audit_pull
+from gatekeeper.picks.cache import Cache
 
 GATEKEEPER = [sys.executable, "-m", "gatekeeper"]
 RUNS = 3
@@ -29,10 +31,10 @@ def cpu_seconds() -> float:
     return time.process_time() + children.ru_utime + children.ru_stime
 
 
-def timed(command: list[str], stdin: str = "") -> tuple[float, str]:
+def timed(command: list[str], stdin: str = "", runs: int = RUNS) -> tuple[float, str]:
     """The best of several runs, and the output."""
     times = []
-    for _ in range(RUNS):
+    for _ in range(runs):
         start = cpu_seconds()
         done = subprocess.run(
             command, input=stdin, capture_output=True, text=True, errors="replace"
@@ -71,36 +73,34 @@ def replay(repo: str, git: str, picks: list[tuple[str, str]]) -> None:
     ours, output = time_each(pick, [f"{onto} {source}\n" for onto, source in picks])
     merges = [f"{history.parents(source)[0]} -- {onto} {source}\n" for onto, source in picks]
     with tempfile.TemporaryDirectory() as clone:
-        # Git writes what it merges, so it gets a clone, and a first run to fill it.
+        # Git writes what it merges, so it gets a clone. Its best run finds all written already.
         subprocess.run([git, "clone", "--quiet", "--bare", "--shared", repo, clone], check=True)
         merge_tree = [git, "-C", clone, "merge-tree", "--stdin", "--name-only", "--no-messages"]
-        gits, merged = time_each(merge_tree, merges)
+        first = timed(merge_tree, "".join(merges), runs=1)[0] / len(picks) * 1000
+        again, merged = time_each(merge_tree, merges)
     trees = (record.split("\0") for record in merged.split("\0\0")[:-1])
     expected = [tree if clean == "1" else None for clean, tree, *_ in trees]
     got = [json.loads(line)["tree"] for line in output.splitlines()]
     same = sum(one == other for one, other in zip(got, expected, strict=True))
     print(f"replay of {len(picks):,} picks: {ours:.2f} ms each; {same:,} end as git's do")
-    print(f"git merge-tree --stdin: {gits:.2f} ms each (ours is {gits / ours:.2f} times as fast)")
+    print(f"git merge-tree --stdin: {first:.2f} ms each, or {again:.2f} with nothing to write")
 
 
 def audit_pulls(repo: str, main: str, heads: list[str]) -> None:
-    """Each commit as a PR of its own, from a mirror, with a cold cache and then a warm one."""
-    local = History.open(repo)
-    tip = local.resolve(main)
+    """Each commit as a PR of its own, with an empty cache and then with a full one."""
     with tempfile.TemporaryDirectory() as folder:
-        mirror = Mirror(Path(folder, "mirror.git"))
-        options = {"branches": [], "commits": [tip, *heads], "have": {}}
-        mirror.sync(str(local.folder), lambda: None, **options)
-        for cache in ("cold", "warm"):
+        file = Path(folder, "cache")
+        for state in ("empty", "full"):
             times = []
             for head in heads:
-                if cache == "cold":
-                    Path(f"{mirror.path}.cache").unlink(missing_ok=True)
+                if state == "empty":
+                    file.unlink(missing_ok=True)
                 start = cpu_seconds()
-                history = mirror.sync(str(local.folder), lambda: None, **options)
-                audit_pull(history, base=local.parents(head)[0], head=head, mains=[tip])
+                history = History.open(repo)
+                history.cache = Cache(file)
+                audit_pull(history, base=history.parents(head)[0], head=head, mains=[main])
                 times.append(cpu_seconds() - start)
-            print(f"audit of a PR, {cache} cache: median {sorted(times)[len(times) // 2]:.2f} s")
+            print(f"audit of a PR, {state} cache: median {statistics.median(times):.2f} s")
 
 
 def main() -> None:

@@ -1,12 +1,17 @@
 """What `pick` and `audit` share: their options, their progress line and safe output."""
 
+import gc
 import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
+
+if TYPE_CHECKING:
+    from gatekeeper.picks import History
 
 # Text from a repository must not move the cursor, or change the direction of writing.
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -18,6 +23,14 @@ repo_option = click.option(
     help="A bare or ordinary repository, which is left unchanged. Default: this folder.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
+
+
+def open_history(repo: Path) -> "History":
+    from gatekeeper.picks import History
+
+    # These commands make millions of small objects and no cycles: collecting only costs time.
+    gc.set_threshold(200_000)
+    return History.open(repo)
 
 
 def show(text: str, colour: str | None = None) -> None:

@@ -45,6 +45,8 @@ class Prerequisites:
 
     commits: tuple[Commit, ...] | None = None
     cut_short: bool = False
+    # Picks them and the commits that need them, in the order that was proved.
+    command: str = ""
 
 
 @dataclass(frozen=True, slots=True)

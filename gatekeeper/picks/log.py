@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple, TypeVar
 
 from gatekeeper.picks import conventions, diffs
@@ -42,8 +42,8 @@ class Log:
         # What each commit changed, in git's raw format. It is filled for all at once, on demand.
         self._listings: dict[str, bytes] = {}
         self.reaches = cache(self._reaches)
-        self.lines = cache(self._lines)
-        self.file_lines = cache(self._file_lines)
+        self.lines = lru_cache(1024)(self._lines)
+        self.file_lines = lru_cache(4096)(self._file_lines)
         self.changes = cache(self._changes)
         self._growths = cache(lambda sha: self.growth(self.changes(sha)))
 

@@ -136,7 +136,7 @@ class _Merge:
         folders = self._removed_folders(added, self.ours)
         if not wanted and not folders:
             return {}
-        our_changes = trees.compare(self.objects, self.base, self.ours)
+        our_changes = trees.compare(self.objects, self.base, self.ours, with_edits=False)
         renames = self._find_renames(our_changes, wanted | _under(folders, our_changes))
         for change, path in _displaced(added, folders, renames):
             self.arrived.add(change.path)

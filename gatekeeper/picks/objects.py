@@ -2,7 +2,8 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -117,9 +118,15 @@ class Objects:
         if id in self._made and id not in self._copied:
             self._copied.add(self.scratch.write(*self._made[id]))
 
-    def forget_made(self) -> None:
-        self._made = {id: self._made[id] for id in (EMPTY_TREE, EMPTY_BLOB)}
-        self.merged_by_libgit2.clear()
+    @contextmanager
+    def temporarily(self) -> Iterator[None]:
+        """What is made inside is forgotten afterwards, so that long runs stay small."""
+        kept = dict(self._made)
+        try:
+            yield
+        finally:
+            self._made = kept
+            self.merged_by_libgit2.clear()
 
     @cached_property
     def scratch(self) -> Scratch:
@@ -132,10 +139,13 @@ class Objects:
             raise self._missing(id.hex()) from None
 
     def _revision(self, sha: str) -> Revision:
-        if sha not in self._odb:
+        try:
+            kind, raw = self._odb.read(sha)
+        except KeyError:
             # That is no sign of damage: it may never have been fetched.
-            raise MissingObject(f"The commit {sha} is missing from the repository. Fetch it.")
-        kind, raw = self._read(bytes.fromhex(sha))
+            raise MissingObject(f"The commit {sha} is missing. Fetch it.") from None
+        except (OSError, pygit2.GitError):
+            raise self._missing(sha) from None
         header = COMMIT_HEADER.match(raw)
         if kind != ObjectType.COMMIT or not header:
             raise HistoryError(f"{sha} is not a well-formed commit. Name a commit.")

@@ -5,8 +5,9 @@ touched them is added and all is replayed, until nothing conflicts. Then each ad
 rest can do without is dropped.
 """
 
+import json
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
 
@@ -37,19 +38,42 @@ def find_prerequisites(
     history: History, branch: str, onto: Id, wanted: Sequence[str], seconds: float = SECONDS
 ) -> Prerequisites:
     """What `wanted` needs in order to apply to `onto`, a tree that stems from `branch`."""
-    deadline, cut_short = time.monotonic() + seconds, False
+    key = " ".join([branch, onto.hex(), *wanted])
+    if stored := history.cache.get("prerequisites", [key]):
+        sequence, allowed = json.loads(stored[key])
+    if not stored or (sequence is None and allowed < seconds):
+        with history.objects.temporarily():
+            sequence = _search(history, branch, onto, wanted, time.monotonic() + seconds)
+        history.cache.put("prerequisites", {key: json.dumps([sequence, seconds]).encode()})
+    if needed := [sha for sha in sequence or () if sha not in wanted]:
+        return Prerequisites(history.commits(needed), command=pick_command(sequence, history))
+    return Prerequisites(cut_short=sequence is None)
+
+
+def pick_command(commits: Iterable[str], history: History) -> str:
+    """The command that picks these commits, in the order given."""
+    shas = list(commits)
+    mainline = ["-m", "1"] if any(len(history.parents(sha)) > 1 for sha in shas) else []
+    return " ".join(["git", "cherry-pick", "-x", *mainline, *(sha[:12] for sha in shas)])
+
+
+def _search(
+    history: History, branch: str, onto: Id, wanted: Sequence[str], deadline: float
+) -> list[str] | None:
+    """All the commits to apply: none if no such set was found, and None if it was cut short."""
+    cut_short = False
     # Whole PRs are what was reviewed. Where they drag in too much, their single commits may not.
     for whole_pulls in (True, False):
         search = _Search(history, branch, onto, wanted, whole_pulls, deadline)
         try:
             with suppress(MissingObject):
-                if needed := search.run():
-                    return Prerequisites(history.commits(needed))
+                if sequence := search.run():
+                    return sequence
         except _CutShort:
             cut_short = True
         if not search.has_merges:
             break
-    return Prerequisites(cut_short=cut_short)
+    return None if cut_short else []
 
 
 class _Search:
@@ -82,7 +106,7 @@ class _Search:
             if len(chosen) > MOST_PREREQUISITES:
                 raise _CutShort
             if confirmed(self.objects, partial(self._applies_afresh, chosen)):
-                return self._in_order(chosen)
+                return self._in_order(chosen.union(self.wanted))
         return []
 
     def _grow(self, chosen: set[str]) -> bool:

@@ -137,7 +137,8 @@ class _Audit:
 
     def _from_named(self, tracer: Tracer, trace: Trace, traces: dict[str, Trace]) -> Trace:
         """Matches an unproved commit with what the PR names, and no other commit carries."""
-        if trace.unlanded or conventions.trailers(tracer.commits[0].message):
+        is_stated = trace.unlanded or conventions.trailers(tracer.commits[0].message)
+        if is_stated or not (self.named.landed or self.named.unlanded):
             return trace
         taken = {
             s for other in traces.values() for one in other.sources for s in self.main.family(one)

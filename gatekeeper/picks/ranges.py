@@ -63,7 +63,8 @@ class Range:
         for n, commit in enumerate(new, 1):
             if progress:
                 progress(f"Auditing commit {n:,} of {len(new):,}")
-            judged[commit.sha] = self._judge(commit, details)
+            with self.history.objects.temporarily():
+                judged[commit.sha] = self._judge(commit, details)
         return judged
 
     def carried(self, shas: Iterable[str], picks: Sequence[Pick]) -> set[str]:

@@ -10,7 +10,7 @@ from gatekeeper.picks.aftermath import Aftermath
 from gatekeeper.picks.fidelity import compare_merge
 from gatekeeper.picks.history import History
 from gatekeeper.picks.log import Log
-from gatekeeper.picks.replay import describe, marked_tree
+from gatekeeper.picks.replay import changes_nothing, describe, marked_tree
 from gatekeeper.picks.sources import Trace
 from gatekeeper.picks.text import to_text
 
@@ -108,11 +108,11 @@ def with_aftermath(
         if not pick.undone_by and Code.ALREADY_PRESENT not in pick.codes:
             for sha in _with_origins(main, sources):
                 reverts += aftermath(sha).reverts(sha, tuple(filter(None, [numbers.get(sha)])))
+                reverts += _dropped_by(main, sha)
                 fixes += aftermath(sha).follow_ups(sha, filter(None, [numbers.get(sha)]))
         if reverts:
-            reverts = [
-                sha for sha in main.in_order(reverts) if sha not in covered(main, picks[at:])
-            ]
+            picked_too = covered(main, picks[at:]) - {main.landed_by.get(sha) for sha in sources}
+            reverts = [sha for sha in main.in_order(reverts) if sha not in picked_too]
         here = carried(fixes) if fixes else set()
         fixes = [sha for sha in main.in_order(fixes) if sha not in here and sha not in reverts]
         codes = [code for code in pick.codes if code not in CHANGING]
@@ -127,6 +127,19 @@ def with_aftermath(
             )
         )
     return updated
+
+
+def _dropped_by(main: Log, sha: str) -> list[str]:
+    """The merge that put a commit into main's history without its change, as `-s ours` does."""
+    merge, history = main.landed_by.get(sha, sha), main.history
+    if merge == sha or main.names(merge) & main.names(sha):
+        return []
+    # Where its own PR went on to undo it, the merge is not to blame.
+    offered, landed = (history.tree(one) for one in (history.parents(merge)[-1], merge))
+    is_dropped = changes_nothing(history, offered, sha) and not changes_nothing(
+        history, landed, sha
+    )
+    return [merge] if is_dropped else []
 
 
 def _aftermath_since(main: Log) -> Callable[[str], Aftermath]:

@@ -1,7 +1,7 @@
 """Tries commits of main on a release branch, and commits those that apply."""
 
 import re
-import shlex
+import time
 from collections.abc import Iterable, Iterator
 from functools import partial
 
@@ -12,11 +12,13 @@ from gatekeeper.picks import trees
 from gatekeeper.picks.errors import HistoryError
 from gatekeeper.picks.history import History
 from gatekeeper.picks.objects import Revision
-from gatekeeper.picks.prerequisites import find_prerequisites
+from gatekeeper.picks.prerequisites import SECONDS, find_prerequisites
 from gatekeeper.picks.referee import confirmed
 from gatekeeper.picks.replay import describe, merge_base_of, replay
 
 COMMITTER = "Gatekeeper", "gatekeeper@localhost"
+# For all the searches of one round together.
+SECONDS_IN_ALL = 90
 ENCODING = re.compile(rb"^encoding .*\n", re.MULTILINE)
 TRAILER = re.compile(rb"[\w-]+: |\(cherry picked from commit ")
 
@@ -26,12 +28,16 @@ def try_in_turn(
 ) -> Iterator[Trial]:
     """Each on top of those that applied. `quick` leaves out hunks, and git's confirmation."""
     objects, tree = history.objects, history.tree(onto)
+    deadline = time.monotonic() + SECONDS_IN_ALL
     for sha in shas:
         _check_pickable(history, onto, sha, quick)
         attempt = partial(replay, history, tree, sha)
         merged, commit = attempt() if quick else confirmed(objects, attempt), history.commit(sha)
         if merged.clashes:
-            needs = find_prerequisites(history, onto, tree, [sha]) if prerequisites else None
+            seconds = min(SECONDS, deadline - time.monotonic())
+            needs = (
+                find_prerequisites(history, onto, tree, [sha], seconds) if prerequisites else None
+            )
             conflicts = describe(objects, merged.clashes, hunks=not quick)
             yield Trial(commit, Outcome.CONFLICT, conflicts, needs or Prerequisites())
         else:
@@ -80,13 +86,6 @@ def build_round(
         objects.save([*trees.made_within(objects, bytes.fromhex(tree)), id])
         head = id.hex()
     return Round(head if applied else None, tuple(trials))
-
-
-def pick_command(commits: Iterable[str], history: History) -> str:
-    """The command that picks these commits, in the order given."""
-    shas = list(commits)
-    mainline = ["-m", "1"] if any(len(history.parents(sha)) > 1 for sha in shas) else []
-    return shlex.join(["git", "cherry-pick", "-x", *mainline, *(sha[:12] for sha in shas)])
 
 
 def _picked(source: Revision, tree: str, parent: Revision, committer: tuple[str, str]) -> bytes:

@@ -221,7 +221,9 @@ class Tracer:
             if likeness > 0 or (is_telling and not strictly):
                 scored.append((likeness + (0.3 if is_telling else 0), [sha]))
         cited = [sha for sha in self._cited if self._shares.get(sha, 0) >= 0.5]
-        groups = [self._without_repeats(cited), self._parts(0.9), self._parts(ALIKE)]
+        if cited := self._without_repeats(cited):
+            scored.append((self._likeness(cited), cited))
+        groups = [self._parts(0.9), self._parts(ALIKE)]
         for sources in [*groups, *([sha] for sha, share in self._shares.items() if share >= ALIKE)]:
             if (likeness := self._likeness(sources)) >= ALIKE and self._fits_its_claims(sources):
                 scored.append((likeness, sources))

@@ -10,6 +10,7 @@ import stat
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from operator import itemgetter
 from typing import NamedTuple
 
 from pygit2.enums import ObjectType
@@ -51,13 +52,12 @@ def name_of(path: bytes) -> bytes:
 
 
 def entries(objects: Objects, tree: Id) -> dict[bytes, Entry]:
-    return dict(map(_parse, RECORD.findall(objects.tree(tree))))
+    records = RECORD.findall(objects.tree(tree))
+    return {_name(record): entry for record in records if (entry := _entry(record))}
 
 
 def child(objects: Objects, tree: Id, name: bytes) -> Entry | None:
-    raw = objects.tree(tree)
-    span = _locate(raw, name)
-    return _parse(raw[span])[1] if span else None
+    return _locate(objects.tree(tree), name)[1]
 
 
 def find(objects: Objects, tree: Id, path: bytes) -> Entry | None:
@@ -83,40 +83,42 @@ def share_an_entry(objects: Objects, one: Id, other: Id) -> bool:
     return any(record[0] in theirs for record in RECORD.finditer(objects.tree(one)))
 
 
-def compare(objects: Objects, old: Id, new: Id) -> list[Change]:
+def compare(objects: Objects, old: Id, new: Id, *, with_edits: bool = True) -> list[Change]:
     """The files that differ, sorted by path. A rename is a deletion and an addition."""
     changes: list[Change] = []
     pending = [(b"", old, new)] if old != new else []
     while pending:
         prefix, old, new = pending.pop()
-        files, folders = _compare_folder(prefix, objects.tree(old), objects.tree(new))
+        files, folders = _compare_folder(prefix, objects.tree(old), objects.tree(new), with_edits)
         changes += files
         pending += folders
         if len(changes) + len(pending) > MOST_CHANGES:
             raise HistoryError(f"A change has over {MOST_CHANGES:,} files. Split it.")
-    return sorted(changes)
+    return sorted(changes, key=itemgetter(0))
 
 
 # Each search for renames compares much the same two trees as the last.
 @lru_cache(8192)
 def _compare_folder(
-    prefix: bytes, old: bytes, new: bytes
+    prefix: bytes, old: bytes, new: bytes, with_edits: bool
 ) -> tuple[list[Change], list[tuple[bytes, Id, Id]]]:
     """The files that differ between two raw trees, and the folders to look into."""
     if prefix.count(b"/") > DEEPEST:
         raise HistoryError(f"Folders are nested over {DEEPEST} deep. Flatten them.")
     olds, news = set(RECORD.findall(old)), set(RECORD.findall(new))
-    before, after = dict(map(_parse, olds - news)), dict(map(_parse, news - olds))
+    before = {_name(record): record for record in olds - news}
+    after = {_name(record): record for record in news - olds}
     files, folders = [], []
     for name in before.keys() | after.keys():
-        (old_file, old_tree), (new_file, new_tree) = (
-            _split(before.get(name)),
-            _split(after.get(name)),
-        )
-        if old_tree != new_tree:
-            folders.append((prefix + name + b"/", old_tree, new_tree))
-        if old_file != new_file:
-            files.append(Change(prefix + name, old_file, new_file))
+        was, now = before.get(name, b""), after.get(name, b"")
+        if was[:6] == now[:6] == b"40000 ":
+            folders.append((prefix + name + b"/", was[-20:], now[-20:]))
+        elif with_edits or was[:6] != now[:6]:
+            (old_file, old_tree), (new_file, new_tree) = _split(_entry(was)), _split(_entry(now))
+            if old_tree != new_tree:
+                folders.append((prefix + name + b"/", old_tree, new_tree))
+            if old_file != new_file:
+                files.append(Change(prefix + name, old_file, new_file))
     return files, folders
 
 
@@ -158,39 +160,46 @@ def made_within(objects: Objects, tree: Id) -> Iterator[Id]:
 
 def _put(raw: bytes, name: bytes, entry: Entry | None) -> bytes:
     record = b"%o %s\0%s" % (entry.mode, name, entry.id) if entry else b""
-    if span := _locate(raw, name):
-        if not record or _sort_key(raw[span]) == _sort_key(record):
-            return raw[: span.start] + record + raw[span.stop :]
-        raw = raw[: span.start] + raw[span.stop :]
-    if not record:
-        return raw
-    records = RECORD.findall(raw)
+    span, old = _locate(raw, name)
+    if not entry or (old and (old.mode == FOLDER) == (entry.mode == FOLDER)):
+        return raw[: span.start] + record + raw[span.stop :]
+    records = RECORD.findall(raw[: span.start] + raw[span.stop :])
     bisect.insort(records, record, key=_sort_key)
     return b"".join(records)
 
 
-def _locate(raw: bytes, name: bytes) -> slice | None:
+# One merge looks up the same folders for each file, for its attributes, and to write it.
+@lru_cache(1024)
+def _locate(raw: bytes, name: bytes) -> tuple[slice, Entry | None]:
     needle = b" %s\0" % name
     at = raw.find(needle)
     while at >= 0:
         # The needle may also end a longer name, or lie in an id.
         if before := RECORDS_THEN_MODE.fullmatch(raw, 0, at):
-            return slice(before.start(1), at + len(needle) + 20)
+            span = slice(before.start(1), at + len(needle) + 20)
+            return span, _entry(raw[span])
         at = raw.find(needle, at + 1)
-    return None
+    return slice(0, 0), None
 
 
-def _parse(record: bytes) -> tuple[bytes, Entry]:
-    digits, _, name = record[:-21].partition(b" ")
+def _entry(record: bytes) -> Entry | None:
+    return Entry(_mode(record[: record.index(b" ")]), record[-20:]) if record else None
+
+
+@lru_cache(32)
+def _mode(digits: bytes) -> int:
     mode = int(digits, 8)
     if stat.S_ISREG(mode):
-        mode = EXECUTABLE if mode & stat.S_IXUSR else FILE
-    return name, Entry(mode, record[-20:])
+        return EXECUTABLE if mode & stat.S_IXUSR else FILE
+    return mode
+
+
+def _name(record: bytes) -> bytes:
+    return record[record.index(b" ") + 1 : -21]
 
 
 def _sort_key(record: bytes) -> bytes:
-    name, entry = _parse(record)
-    return name + b"/" if entry.mode == FOLDER else name
+    return _name(record) + b"/" if record.lstrip(b"0").startswith(b"4") else _name(record)
 
 
 def _split(entry: Entry | None) -> tuple[Entry | None, Id]:

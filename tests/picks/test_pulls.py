@@ -1,9 +1,12 @@
 """The codes that a PR's commits get."""
 
+import random
+
 import pytest
 
 from gatekeeper.gate.commits import SourcePull
 from gatekeeper.picks import HistoryError, audit_pull
+from tests.picks.generated import generated, mutated
 from tests.picks.repos import EXECUTABLE, RELEASE, Special, edit, picked_from, text
 
 FIX = edit("ops", line7="fixed")
@@ -162,6 +165,20 @@ def test_long_difference_is_cut_but_its_id_covers_all(repo):
     assert picks[0].difference.endswith("[cut: longer than 200,000 bytes]\n")
     assert picks[0].change_id != picks[1].change_id
     assert picks[0].commit.subject == "Caf\\xe9\\x00"
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_a_generated_pick_is_faithful_until_it_is_edited(blank, seed):
+    base, _, change = generated(seed)
+    blank.commit("main", "Base", base)
+    blank.branch(RELEASE, "main")
+    blank.commit("main", "Next", {"VERSION": "2"})
+    source = blank.commit("main", "Change", change)
+    picked = {path: file for path, file in change.items() if file}
+    for files in (picked, mutated(random.Random(seed), picked)):
+        blank.branch("pr")
+        blank.commit("pr", picked_from(source), dict.fromkeys(base) | files)
+        assert (codes(blank) in (["faithful"], ["already_present"])) == (files == picked)
 
 
 class TestAlreadyPresent:

@@ -63,6 +63,20 @@ def test_revert_of_the_merge_that_landed_the_source(repo):
     assert "reverted" in audit(repo)[0].codes
 
 
+def test_source_that_mains_merge_left_out(repo):
+    repo.branch("topic", "main")
+    repo.commit(RELEASE, picked_from(repo.commit("topic", "Fix", FIX)), FIX)
+    merge = repo.commit("main", "Merge, keeping ours", {}, merging=["topic"])
+    assert shas(audit(repo)[0].reverted_by) == [merge]
+
+
+def test_pull_that_undid_one_of_its_own_commits_is_picked_whole(repo):
+    changes = [{"debug": "x"}, {"debug": None}, FIX]
+    for sha, change in zip(repo.merge_pull(7, "Fix", *changes)[1], changes, strict=True):
+        repo.commit(RELEASE, picked_from(sha), change)
+    assert [pick.codes for pick in audit(repo)] == [("faithful",)] * 3
+
+
 def test_source_that_was_reverted_before_the_branch_was_cut(repo):
     fix = repo.commit("main", "Fix", FIX)
     repo.revert("main", fix)

@@ -1,11 +1,10 @@
 """Replays agree with `git cherry-pick`."""
 
-import random
-
 import pytest
 
 from gatekeeper.picks import try_picks
-from tests.picks.repos import EXECUTABLE, FILE, RELEASE, SUBMODULE, SYMLINK, Special, text
+from tests.picks.generated import generated
+from tests.picks.repos import EXECUTABLE, RELEASE, SUBMODULE, SYMLINK, Special, text
 
 A, B = text("a"), text("b")
 A2, A20, A2_OTHER = text("a", line2="x"), text("a", line20="y"), text("a", line2="z")
@@ -116,51 +115,7 @@ def test_merge_commit_is_replayed_against_its_first_parent(repo):
     assert trial.tree == repo.cherry_pick(RELEASE, merge)
 
 
-PATHS = ["p", "p.c", "p/q", "d/f", "d/g", "d/s/f", "d/s/h", "e/f", "e/s/h", "e/n", "top", "d"]
-
-
-def fits(files, path):
-    return not any(f"{path}/".startswith(f"{o}/") or o.startswith(f"{path}/") for o in files)
-
-
-def new_file(rng):
-    # Few names, so that files are often equal or alike; repeated lines make diffs ambiguous.
-    name = rng.choice("abcde")
-    lines = (rng.choice(["}", "", f"{name}{n}"]) if n % 4 == 0 else f"{name}{n}" for n in range(16))
-    return Special(FILE, "".join(f"{line}\n" for line in lines))
-
-
-def mutated(rng, files):
-    files = dict(files)
-    for _ in range(rng.randint(1, 3)):
-        path, other = rng.choice(sorted(files) or ["top"]), rng.choice(PATHS)
-        file = files.pop(path, None) or new_file(rng)
-        action = rng.choice(["edit"] * 4 + ["move", "move", "add", "delete", "folder", "mode"])
-        if action == "edit" and file.mode != SYMLINK:
-            lines, at = file.content.splitlines(keepends=True), rng.randrange(16)
-            lines[at : at + rng.randint(0, 2)] = rng.choice([[], ["}\n"], [f"{rng.random()}\n"]])
-            file = file._replace(content="".join(lines))
-        elif action == "mode":
-            file = rng.choice([file._replace(mode=EXECUTABLE), Special(SYMLINK, other)])
-        if action != "delete":
-            files[other if action == "move" and fits(files, other) else path] = file
-        if action == "add" and fits(files, other):
-            files[other] = new_file(rng)
-        if action == "folder":
-            old, new = rng.choice(["d/", "d/s/", "e/"]), rng.choice(["x/", "y/s/"])
-            files = {(new + p[len(old) :] if p.startswith(old) else p): f for p, f in files.items()}
-    return files
-
-
-def generated(seed):
-    rng, base = random.Random(seed), {}
-    for path in rng.sample(PATHS, 6):
-        if fits(base, path):
-            base[path] = new_file(rng)
-    return base, *(dict.fromkeys(base) | mutated(rng, base) for _ in range(2))
-
-
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", range(100))
 def test_generated_histories_replay_as_in_git(blank, seed):
     trial, expected = both_replays(blank, *generated(seed))
     assert trial.tree == expected

@@ -38,6 +38,14 @@ def test_file_that_the_branch_lacks(repo):
     assert command == f"git cherry-pick -x -m 1 {merge[:12]} {fix[:12]}"
 
 
+def test_command_keeps_a_prerequisite_between_the_picks_that_surround_it(repo):
+    steps = [repo.commit("main", "Step", edit("ops", line7=str(n))) for n in range(3)]
+    history, tip = repo.history(), repo.tip(RELEASE)
+    found = prerequisites.find_prerequisites(history, tip, history.tree(tip), steps[::2])
+    assert [commit.sha for commit in found.commits] == [steps[1]]
+    assert found.command == pick_command(steps, history)
+
+
 def test_conflict_of_the_branchs_own_making_has_none(repo):
     repo.commit(RELEASE, "Own", edit("ops", line7="own"))
     repo.commit("main", "Unrelated", edit("ops", line20="far"))

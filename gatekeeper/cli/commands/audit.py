@@ -8,7 +8,7 @@ from textwrap import indent
 
 import click
 
-from gatekeeper.cli.git_commands import json_option, progress, repo_option, show
+from gatekeeper.cli.git_commands import json_option, open_history, progress, repo_option, show
 from gatekeeper.errors import GatekeeperError
 from gatekeeper.gate.codes import Code
 from gatekeeper.gate.commits import Commit, Pick
@@ -34,9 +34,9 @@ def command(repo: Path, mains: tuple[str, ...], diff: bool, as_json: bool, span:
     base, dots, head = span.partition("..")
     if not (base and dots) or head.startswith("."):
         raise click.UsageError(f"{span!r} is not a range. Write BASE..HEAD, with two dots.")
-    from gatekeeper.picks import History, Range
+    from gatekeeper.picks import Range
 
-    history = History.open(repo)
+    history = open_history(repo)
     with progress("Reading the history") as report:
         release = Range(history, base, head or "HEAD", mains)
         picks = release.audit(details=diff, progress=report)

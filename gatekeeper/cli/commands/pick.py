@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from gatekeeper.cli.git_commands import json_option, progress, repo_option, show
+from gatekeeper.cli.git_commands import json_option, open_history, progress, repo_option, show
 from gatekeeper.errors import GatekeeperError
 from gatekeeper.gate.commits import Outcome, Trial
 
@@ -41,22 +41,21 @@ def command(
     """
     if (stdin and (onto or commits)) or not (stdin or (onto and commits)):
         raise click.UsageError("Give either --onto REF with one or more commits, or --stdin.")
-    from gatekeeper.picks import History, try_in_turn
+    from gatekeeper.picks import try_in_turn
 
-    history, conflicts = History.open(repo), False
+    history, conflicts = open_history(repo), False
     tasks = (
         [(history.resolve(onto), list(map(history.resolve, commits)))] if onto else _read(history)
     )
     for base, shas in tasks:
-        with progress(f"Replaying onto {base[:10]}"):
+        with progress(f"Replaying onto {base[:10]}"), history.objects.temporarily():
             trials = list(try_in_turn(history, base, shas, prerequisites, quick=stdin and as_json))
         for trial in trials:
             conflicts |= trial.outcome is Outcome.CONFLICT
             if as_json:
                 click.echo(json.dumps(_as_json(trial, base)))
             else:
-                _describe(history, trial, prerequisites)
-        history.objects.forget_made()
+                _describe(trial, prerequisites)
     sys.exit(1 if conflicts else 0)
 
 
@@ -87,9 +86,7 @@ def _as_json(trial: Trial, onto: str) -> dict[str, object]:
     }
 
 
-def _describe(history: "History", trial: Trial, searched: bool) -> None:
-    from gatekeeper.picks import pick_command
-
+def _describe(trial: Trial, searched: bool) -> None:
     show(
         f"{trial.outcome:<8}  {trial.commit.short}  {trial.commit.subject}", COLOURS[trial.outcome]
     )
@@ -101,7 +98,7 @@ def _describe(history: "History", trial: Trial, searched: bool) -> None:
         show("  It applies after:")
         for commit in needed:
             show(f"    {commit.short}  {commit.subject}")
-        show(f"  Run: {pick_command([c.sha for c in (*needed, trial.commit)], history)}")
+        show(f"  Run: {trial.prerequisites.command}")
     elif trial.prerequisites.cut_short:
         show("  The search for prerequisites was cut short. Resolve the conflict by hand.")
     elif trial.conflicts and searched:
