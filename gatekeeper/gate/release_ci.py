@@ -16,7 +16,8 @@ from gatekeeper.gate.workflows import Workflow, WorkflowJob
 
 _ASKS_US = re.compile(r"\bgatekeeper\s+release\b")
 _FIX = "Fix it on the branch, get a rerun to pass, or have a release manager waive it."
-_START = "Start it, open an empty PR to test this very tree, or waive it for this commit."
+_START = "Start it on this commit, or waive it for this commit."
+_TEST_TREE = "Open an empty PR, so that CI tests this very tree, or waive it for this commit."
 
 
 def release_ci_items(
@@ -49,7 +50,8 @@ def _as_absent(item: Item) -> Item:
         summary = item.summary.replace("all recent PRs into this branch", "the last commits")
         return replace(item, key=f"release:{item.key}", summary=summary)
     is_overdue = item.changes_at is None and item.remedy is Remedy.WAIVER
-    return replace(item, next_step=_START) if is_overdue else item
+    way_out = _TEST_TREE if item.key == "expected:anything" else _START
+    return replace(item, next_step=way_out) if is_overdue else item
 
 
 def without_release_jobs(

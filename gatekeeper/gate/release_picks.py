@@ -74,4 +74,5 @@ def _cleared(item: Item, arrival: Arrival, facts: ReleaseFacts, policy: Policy) 
     if clearance:
         return replace(item, state=State.READY, next_step="", cleared_by=(clearance,))
     # The key stands for the change itself, so a sign-off on a PR that held it counts too.
-    return apply_waivers([item], facts.waivers, facts.ci.head, facts.now)[0]
+    sign_offs = [each for each in facts.waivers if each.remedy is Remedy.SIGN_OFF]
+    return apply_waivers([item], sign_offs, facts.ci.head, facts.now)[0]

@@ -48,6 +48,7 @@ def test_the_exit_status_follows_the_state_and_nothing_is_written(run, repo, git
 
 def test_a_tag_or_a_sha_is_judged_as_that_commit(run, repo):
     cut(repo)
+    repo.tag("v1.9.0", "main")
     good = repo.pick(LINE, land(repo))
     repo.start_run("CI", LINE).finish()
     repo.tag("v2.0.0", LINE)
@@ -58,8 +59,18 @@ def test_a_tag_or_a_sha_is_judged_as_that_commit(run, repo):
     for ref in ("v2.0.0", "refs/tags/v2.0.0", good[:12].upper()):
         found = run("release", ref, "--json").json
         assert (found["state"], found["branch"], found["head"]) == ("ready", LINE, good)
+        assert found["last_tag"] is None
     result = run("release", "v2.0.1", "--json")
     assert (result.json["head"], open_codes(result)) == (bad, ["release_only"])
+
+
+def test_a_tag_on_a_merged_prs_head_is_the_last_release(run, repo):
+    repo.branch("2.0.x")
+    pr = repo.open_pr("2.0.x", "Prepare the release", files={"VERSION": "2.0.0\n"})
+    repo.tag("2.0.0", pr.branch)
+    pr.merge("merge")
+    result = run("release", "2.0.x", "--json")
+    assert (result.json["last_tag"], open_codes(result)) == ("2.0.0", ["not_started"])
 
 
 def test_a_ref_that_is_no_release_names_the_cause(run, repo):
