@@ -11,6 +11,13 @@ from gatekeeper.store.queue import mark_due, status
 from tests.commands.support import count, fail, failure, finding, store_job
 
 
+@pytest.fixture
+def world(world):
+    """Main has moved on, so judging the release's tip reads none of main's runs."""
+    world.repo.commit("main", {"later.py": "x = 1\n"}, "Move on")
+    return world
+
+
 def turn(world, branch="main"):
     with world.database.transaction() as conn:
         mark_due(conn, due.history(world.repo.id, branch))
@@ -78,6 +85,7 @@ def test_old_runs_and_those_of_bots_are_left_out(world):
     old = world.github.create_repo("acme/old")
     old.add_workflow("ci.yml", "CI", ["test"])
     old.branch("rel-1.0")
+    old.commit("main", {"later.py": "x = 1\n"}, "Move on")
     old.start_run("CI", "main").finish()
     world.github.advance(days=40)
     old.start_run("CI", "main", event="issue_comment").finish()
