@@ -13,6 +13,7 @@ import structlog
 
 from gatekeeper.gate.findings import Finding, Kind
 from gatekeeper.sandbox import Sandbox
+from gatekeeper.service import due
 from gatekeeper.service.known_issues import Draft, try_draft
 from gatekeeper.store import flakes, history, known_issues, retention
 from gatekeeper.store.columns import utc_now
@@ -59,7 +60,7 @@ def record_runs(world, numbers):
 
 def count(world):
     with world.database.transaction() as conn:
-        mark_due(conn, known_issues.task(world.repo.id))
+        mark_due(conn, due.known_issues(world.repo.id))
     world.drain()
 
 

@@ -72,7 +72,7 @@ def test_demo_plays_its_stories_to_the_verdicts_that_they_teach(tmp_path):
 
             def headlines():
                 reply = requests.get(api, {"base": "rel-1.19.0"}, timeout=30)
-                return sorted(pull["headline"].split(":")[0] for pull in reply.json()["items"])
+                return sorted(pull["headline"].split(":")[0] for pull in reply.json())
 
             blocked = ["Conflict", "New failure", "Ready", "Ready", "Ready", "Release-only change"]
             wait_until(lambda: headlines() == [*blocked, "Waiting"], 120)

@@ -46,6 +46,16 @@ def history(repo_id: int, branch: str) -> Task:
     return Task("history", repo_id, branch)
 
 
+def known_issues(repo_id: int) -> Task:
+    """Read a repository's known issues, and count their hits and its flakes."""
+    return Task("known_issues", repo_id)
+
+
+def next_round(repo_id: int, branch: str) -> Task:
+    """Open the round that a manager asked for."""
+    return Task("round", repo_id, branch)
+
+
 def sweep(repo_id: int) -> Task:
     """Find what no webhook told of."""
     return Task("sweep", repo_id)

@@ -10,14 +10,13 @@ from gatekeeper.github import events
 from gatekeeper.service import due
 from gatekeeper.service.context import Service
 from gatekeeper.service.policies import stored_rules
-from gatekeeper.store import branches, groups, inbox, known_issues, pulls, repositories
+from gatekeeper.store import branches, groups, inbox, pulls, repositories
 from gatekeeper.store.columns import utc_now
 from gatekeeper.store.database import Connection
 from gatekeeper.store.groups import QUEUE_PREFIX, queued_group
 from gatekeeper.store.inbox import Command
 from gatekeeper.store.queue import Task, mark_due
 from gatekeeper.store.repositories import RepoRecord
-
 
 
 def receive(service: Service, delivery: str, name: str, event: events.Event | None) -> None:
@@ -145,7 +144,7 @@ class _Intake:
         labels = {label.lower() for label in (*event.labels, event.label_name)}
         if self.policy.known_issue_label.lower() in labels:
             self._wake_all(None, State.BLOCKED, State.WAITING)
-            self._mark(known_issues.task(self.repo.id))
+            self._mark(due.known_issues(self.repo.id))
         is_blocker = labels & {label.lower() for label in self.policy.blocker_labels}
         self._releases(None if is_blocker else self.later)
 

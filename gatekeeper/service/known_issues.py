@@ -15,6 +15,7 @@ from gatekeeper.gate.known_issues import (
 )
 from gatekeeper.gate.words import shorten
 from gatekeeper.github.errors import Uncertain
+from gatekeeper.service import due
 from gatekeeper.service.context import Repo
 from gatekeeper.service.gather.known_issues import open_known_issues
 from gatekeeper.service.managers import require_writer
@@ -93,7 +94,7 @@ def create_issue(repo: Repo, login: str, draft: Draft) -> KnownIssue:
         raise GatekeeperError(trial.problem)
     issue = _listed(repo, trial.issue) or _open_once(repo, login, trial)
     with repo.database.transaction() as conn:
-        mark_due(conn, known_issues.task(repo.id))
+        mark_due(conn, due.known_issues(repo.id))
         known_issues.add(conn, repo.id, issue)
         settle_opening(conn, repo.id, issue)
     return issue

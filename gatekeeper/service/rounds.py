@@ -8,6 +8,7 @@ from gatekeeper.gate.ledger_text import round_body, round_branch, round_title
 from gatekeeper.gate.policy import POLICY_PATH, Policy
 from gatekeeper.github.errors import Refused, Uncertain
 from gatekeeper.github.pulls import Pull
+from gatekeeper.service import due
 from gatekeeper.service.context import Repo
 from gatekeeper.service.ledger import stored_release
 from gatekeeper.service.managers import require_manager
@@ -15,7 +16,7 @@ from gatekeeper.service.policies import stored_rules
 from gatekeeper.service.waive import Outdated
 from gatekeeper.store import rounds
 from gatekeeper.store.columns import utc_now
-from gatekeeper.store.queue import Task, mark_due
+from gatekeeper.store.queue import mark_due
 from gatekeeper.store.rounds import RoundRecord
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ def request_round(repo: Repo, branch: str, digest: str, login: str) -> RoundReco
     next_round = stored_release(repo, branch).next_round
     with repo.database.transaction() as conn:
         # Marking first locks the task's row, so the second of a double click sees the first.
-        mark_due(conn, Task("round", repo.id, branch))
+        mark_due(conn, due.next_round(repo.id, branch))
         last = rounds.latest(conn, repo.id, branch)
         if last and last.status == "pending":
             if last.digest != digest:

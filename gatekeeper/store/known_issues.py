@@ -9,7 +9,6 @@ from sqlalchemy import Connection
 
 from gatekeeper.gate.known_issues import KnownIssue
 from gatekeeper.store.columns import Id, Json, Text, UtcDateTime, metadata, utc_now
-from gatekeeper.store.queue import Task
 from gatekeeper.store.records import columns_of, insert_new, load, load_one
 from gatekeeper.store.tallies import Tally, tally
 from gatekeeper.store.writes import insert_if_absent
@@ -70,11 +69,6 @@ class TrackedIssue:
 
 
 _ALL = columns_of(TrackedIssue, known_issues)
-
-
-def task(repo_id: int) -> Task:
-    """Read a repository's known issues, and count their hits and its flakes."""
-    return Task("known_issues", repo_id)
 
 
 def of_repo(conn: Connection, repo_id: int) -> list[TrackedIssue]:

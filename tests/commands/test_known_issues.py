@@ -5,6 +5,7 @@ from contextlib import suppress
 import pytest
 
 from gatekeeper.errors import GatekeeperError
+from gatekeeper.service import due
 from gatekeeper.service.known_issues import Draft, create_issue, try_draft
 from gatekeeper.store import flakes, known_issues
 from gatekeeper.store.queue import mark_due
@@ -20,7 +21,7 @@ def block(message):
 def tracked(world):
     world.drain()
     with world.database.transaction() as conn:
-        mark_due(conn, known_issues.task(world.repo.id))
+        mark_due(conn, due.known_issues(world.repo.id))
     world.drain()
     with world.database.reading() as conn:
         return known_issues.of_repo(conn, world.repo.id)

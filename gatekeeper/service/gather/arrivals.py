@@ -1,17 +1,15 @@
 """How commits came to be on a release branch: by which PR, or by whose push."""
 
 from collections.abc import Collection, Iterator
-from functools import cache
+from functools import cache, partial
 
 from gatekeeper.gate.codes import State
 from gatekeeper.gate.release_facts import Arrival
 from gatekeeper.gate.verdict import Clearance, Section
-from gatekeeper.github.errors import Refused
 from gatekeeper.github.parallel import in_parallel
 from gatekeeper.github.pulls import Pull
-from gatekeeper.service.gather.people import manager_approvals
+from gatekeeper.service.gather.people import manager_approvals, may_tick
 from gatekeeper.service.gather.snapshot import Checkout
-from gatekeeper.service.managers import is_manager
 from gatekeeper.store import pulls
 
 # Past this many, the older commits count as direct pushes, which asks more of them and never less.
@@ -61,13 +59,7 @@ def _through(checkout: Checkout, pull: Pull) -> Arrival:
 def _pushed(checkout: Checkout, commits: Collection[str]) -> Iterator[tuple[str, Arrival]]:
     """By GitHub's record of pushes, since an author line is whatever its maker typed."""
     git = checkout.history
-
-    @cache
-    def manages(login: str) -> bool:
-        try:
-            return is_manager(checkout.repo, checkout.policy, login)
-        except Refused:
-            return checkout.policy.names_manager(login)
+    manages = cache(partial(may_tick, checkout.repo, checkout.policy))
 
     # Newest first, so that whoever pushed a commit first has the last word.
     for push in checkout.repo.api.branches.activity(checkout.branch):

@@ -31,7 +31,7 @@ def manager_approvals(repo: Repo, policy: Policy, pull: Pull) -> tuple[Approval,
         if review.state == "APPROVED"
         and review.commit_id == pull.head_sha
         and review.submitted_at
-        and _may_tick(repo, policy, login)
+        and may_tick(repo, policy, login)
     )
 
 
@@ -47,7 +47,7 @@ def pushed_by_managers(checkout: Checkout, pull: Pull, picks: Sequence[Pick]) ->
     repo, git = checkout.repo, checkout.history
     pushes = repo.api.branches.activity(pull.head_ref)[::-1]
     managers = {p.login for p in pushes if p.login}
-    managers = {login for login in managers if _may_tick(repo, checkout.policy, login)}
+    managers = {login for login in managers if may_tick(repo, checkout.policy, login)}
     found: dict[str, str] = {}
     only_managers = bool(pushes) and pushes[0].kind == "branch_creation"
     for push in pushes:
@@ -73,7 +73,7 @@ def stored_waivers(repo: Repo, branch: str, pull: int | None) -> tuple[Waiver, .
     )
 
 
-def _may_tick(repo: Repo, policy: Policy, login: str) -> bool:
+def may_tick(repo: Repo, policy: Policy, login: str) -> bool:
     try:
         return is_manager(repo, policy, login)
     except Refused:

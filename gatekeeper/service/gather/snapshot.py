@@ -1,6 +1,5 @@
 """A repository's branches and policy at one moment, and its mirror brought up to them."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -8,6 +7,7 @@ from functools import lru_cache
 from gatekeeper.errors import GatekeeperError, Unavailable
 from gatekeeper.gate.commits import PickReport, SourcePull
 from gatekeeper.gate.policy import Policy
+from gatekeeper.gate.release_names import version_of
 from gatekeeper.gate.workflows import Workflow, parse_workflow
 from gatekeeper.github.errors import NotFound
 from gatekeeper.github.pulls import Pull
@@ -152,7 +152,3 @@ def take_snapshot(repo: Repo, progress: Progress | None = None) -> Snapshot:
         raise Unavailable(f"{record.full_name} has no branch {record.default_branch}.")
     rules = rules_at(repo, tips[record.default_branch])
     return Snapshot(repo, tips, rules.policy, rules.problem, progress)
-
-
-def version_of(branch: str) -> tuple[int, ...]:
-    return tuple(int(part) for part in re.findall(r"[0-9]{1,9}", branch))

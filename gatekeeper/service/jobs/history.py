@@ -10,10 +10,11 @@ from gatekeeper.gate.pipeline_items import run_names
 from gatekeeper.gate.policy import Policy
 from gatekeeper.gate.runs import Outcome, Run
 from gatekeeper.github.branches import Activity
+from gatekeeper.service import due
 from gatekeeper.service.context import Repo, Service
 from gatekeeper.service.gather.evidence import EvidenceReader, record_runs
 from gatekeeper.service.policies import stored_rules
-from gatekeeper.store import history, known_issues
+from gatekeeper.store import history
 from gatekeeper.store.columns import utc_now
 from gatekeeper.store.history import Read
 from gatekeeper.store.leases import Lease
@@ -47,7 +48,7 @@ def run(service: Service, lease: Lease) -> datetime | None:
     finally:
         # Trouble in reading results must not keep the known issues from being read.
         with service.database.transaction() as conn:
-            mark_due(conn, known_issues.task(repo.id), routine=True)
+            mark_due(conn, due.known_issues(repo.id), routine=True)
     if more:
         with service.database.transaction() as conn:
             mark_due(conn, lease.task, _quota_returns_at(repo) or utc_now() + PAUSE, routine=True)

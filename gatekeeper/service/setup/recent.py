@@ -10,11 +10,12 @@ from tempfile import TemporaryDirectory
 from pydantic import SecretStr
 
 from gatekeeper.gate.policy import POLICY_PATH
+from gatekeeper.gate.release_names import version_of
 from gatekeeper.github.parallel import in_parallel
 from gatekeeper.github.pulls import Pull
 from gatekeeper.github.repos import RepoApi
 from gatekeeper.service.context import Repo
-from gatekeeper.service.gather.snapshot import Snapshot, version_of
+from gatekeeper.service.gather.snapshot import Snapshot
 from gatekeeper.service.local import local_repo
 from gatekeeper.settings import Settings
 

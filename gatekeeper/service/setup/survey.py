@@ -8,13 +8,14 @@ from gatekeeper.ci.copies import COPY
 from gatekeeper.errors import GatekeeperError
 from gatekeeper.gate.pipeline_items import OTHER_GATES
 from gatekeeper.gate.policy import Policy
+from gatekeeper.gate.release_names import version_of
 from gatekeeper.gate.runs import ACTIONS, REPORTED, Run
 from gatekeeper.gate.workflows import Workflow
 from gatekeeper.github.parallel import in_parallel
 from gatekeeper.github.pulls import Pull
 from gatekeeper.github.repos import RepoApi
 from gatekeeper.service.gather.pull import gaps_in_coverage
-from gatekeeper.service.gather.snapshot import Snapshot, version_of
+from gatekeeper.service.gather.snapshot import Snapshot
 from gatekeeper.service.setup.recent import has_policy, merged_pulls, newest_releases
 from gatekeeper.service.setup.spellings import policy_pattern
 
