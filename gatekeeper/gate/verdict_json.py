@@ -122,9 +122,9 @@ def item_shape(item: Item) -> ItemJson:
         suspects=_shas(item.suspects),
         cure=_shas(item.cure),
         commit=pick.commit.sha if pick else "",
-        sources=_shas(pick and pick.sources),
+        sources=_shas(pick.sources) if pick else (),
         difference=pick.difference if pick else "",
-        prerequisites=_shas(item.prerequisites and item.prerequisites.commits),
+        prerequisites=_shas(item.prerequisites.commits) if item.prerequisites else (),
     )
 
 

@@ -10,8 +10,9 @@ from gatekeeper.gate.verdict_json import Shape
 from gatekeeper.store.audit import SERVICE
 from gatekeeper.store.listings import AuditFilter, audit_page
 from gatekeeper.web.access import Grant
+from gatekeeper.web.api.addresses import REPO
 from gatekeeper.web.api.inputs import Name, Number
-from gatekeeper.web.api.operations import REPO, operation
+from gatekeeper.web.api.operations import operation
 from gatekeeper.web.api.paging import ByCursor, Page
 
 # A time at the very edge of the calendar may have no equal in UTC.

@@ -9,10 +9,13 @@ from gatekeeper.gate.codes import Code, State
 from gatekeeper.gate.rows import Row, rows
 from gatekeeper.gate.verdict import Remedy, Section, Verdict
 from gatekeeper.gate.verdict_json import ItemJson, Shape, item_shape
+from gatekeeper.store import queue
+from gatekeeper.store.database import Connection
 from gatekeeper.web.access import Grant
 from gatekeeper.web.api.paging import ByPage
+from gatekeeper.web.pages.checklist import is_due
 
-PENDING = "It is about to be judged again, so what is shown here may be out of date."
+PENDING = "Judging it again is due or has failed, so this may be out of date."
 
 
 class Done(Shape):
@@ -43,6 +46,12 @@ class RowQuery(ByPage):
         wanted = ("blocked", "waiting") if self.state == "open" else (self.state,)
         items = verdict.items if verdict else ()
         return [row for row in rows(items) if not self.state or row.lead.state in wanted]
+
+
+def is_pending(conn: Connection, task: queue.Task) -> bool:
+    """A task that is backing off is not due, yet what woke it has not been judged."""
+    status = queue.status(conn, task)
+    return bool(status and status.failures) or is_due(conn, task)
 
 
 def row_shaper(

@@ -10,9 +10,10 @@ from gatekeeper.service.known_issues import TITLE_LENGTH, Draft, create_issue, t
 from gatekeeper.service.managers import NotAllowed
 from gatekeeper.store import flakes, known_issues, listings
 from gatekeeper.web.access import Grant
+from gatekeeper.web.api.addresses import REPO
 from gatekeeper.web.api.callers import Actor
-from gatekeeper.web.api.inputs import Input, Name, Number
-from gatekeeper.web.api.operations import REPO, operation
+from gatekeeper.web.api.inputs import Input, JsonNumber, Name
+from gatekeeper.web.api.operations import operation
 from gatekeeper.web.api.paging import ByPage, Page
 
 LONGEST_PATTERN = 1_000
@@ -98,7 +99,7 @@ class IssueDraft(Input):
     """What is left out is suggested from the finding."""
 
     fingerprint: Name
-    pull: Number | None = Field(None, description="A PR whose verdict shows the finding.")
+    pull: JsonNumber | None = Field(None, description="A PR whose verdict shows the finding.")
     title: str = Field("", max_length=TITLE_LENGTH)
     message: str = Field("", max_length=LONGEST_PATTERN, description="Text to look for.")
     pattern: str = Field("", max_length=LONGEST_PATTERN, description="An RE2 expression.")

@@ -12,10 +12,11 @@ from gatekeeper.service import ledger
 from gatekeeper.service.rounds import request_round
 from gatekeeper.store import rounds
 from gatekeeper.web.access import Grant
+from gatekeeper.web.api.addresses import RELEASE
 from gatekeeper.web.api.callers import Actor
 from gatekeeper.web.api.checklists import Done
-from gatekeeper.web.api.inputs import Input, Name, Number, Reason
-from gatekeeper.web.api.operations import RELEASE, operation
+from gatekeeper.web.api.inputs import Input, JsonNumber, Name, Reason
+from gatekeeper.web.api.operations import operation
 from gatekeeper.web.api.paging import ByPage, Page
 from gatekeeper.web.api.releases import judged_release, require_release
 
@@ -85,7 +86,7 @@ class LedgerQuery(ByPage):
 
 
 class PickRequest(Input):
-    pull: Number = Field(description="A PR into main.")
+    pull: JsonNumber = Field(description="A PR into main.")
 
 
 class EntryDecision(Input):

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from functools import cache
 from importlib.metadata import version
+from types import GenericAlias
 from typing import TYPE_CHECKING, Any, get_args, get_origin
 
 from flask import Response, jsonify
 from werkzeug.routing import Rule
 
+from gatekeeper.web.api.addresses import LARGEST_IN_ADDRESS
 from gatekeeper.web.api.operations import OPERATIONS, Operation, blueprint
 from gatekeeper.web.api.paging import Page
 from gatekeeper.web.api.refusals import LARGEST_BODY, Problem
@@ -35,6 +37,7 @@ _REFUSALS = {
 }
 _RETRY = {"Retry-After": {"description": "In seconds.", "schema": {"type": "integer"}}}
 _LINK = {"Link": {"description": "The `next` page, if any.", "schema": {"type": "string"}}}
+_NUMBER = {"type": "integer", "minimum": 1, "maximum": LARGEST_IN_ADDRESS}
 _VARIABLES = {
     "owner": "The repository's owner.",
     "name": "The repository's name.",
@@ -83,7 +86,8 @@ def _described(tree: "SpecTree", operation: Operation) -> object:
     from spectree import Response as Replies
 
     hints, handler, refusals = operation.hints, operation.handler, _refusals(operation)
-    shape = list[get_args(hints["return"])[0]] if _is_paged(operation) else hints["return"]
+    returned = hints["return"]
+    shape = GenericAlias(list, get_args(returned)) if _is_paged(operation) else returned
     replies = {f"HTTP_{status}": (Problem, _REFUSALS[status]) for status in refusals}
     return tree.validate(
         query=hints.get("query"),
@@ -119,6 +123,9 @@ def _refine(described: dict[str, Any], operation: Operation) -> None:
         replies["200"]["headers"] = _LINK
     described["security"] = [{"github": []}, *([] if "actor" in operation.hints else [{}])]
     for parameter in described["parameters"]:
+        if parameter["in"] == "path":
+            is_number = operation.hints.get(parameter["name"]) is int
+            parameter["schema"] = _NUMBER if is_number else {"type": "string", "minLength": 1}
         # A query can leave a value out, but has no way to write null.
-        if "anyOf" in parameter["schema"]:
+        elif "anyOf" in parameter["schema"]:
             parameter["schema"] = parameter["schema"]["anyOf"][0]

@@ -12,19 +12,16 @@ from typing import Any, TypeVar, get_type_hints
 from flask import Blueprint, Response, jsonify, request
 
 from gatekeeper.gate.verdict_json import Shape
+from gatekeeper.web.api.addresses import add_converters
 from gatekeeper.web.api.callers import actor_of, admitted_viewer, grant_of
 from gatekeeper.web.api.paging import Page, link_header
 from gatekeeper.web.api.refusals import LARGEST_BODY, Malformed, handle_refusals, naming_mistakes
-from gatekeeper.web.pages.paging import LARGEST_NUMBER
-
-NUMBER = f"int(min=1,max={LARGEST_NUMBER})"
-REPO = "/repos/<owner>/<name>"
-PULL = f"{REPO}/pulls/<{NUMBER}:number>"
-RELEASE = f"{REPO}/releases/<path:branch>"
 
 Handler = TypeVar("Handler", bound=Callable[..., Shape | Page[Any]])
 
 blueprint = Blueprint("api", __name__, url_prefix="/api")
+_rules: list[str] = []
+add_converters(blueprint, _rules)
 handle_refusals(blueprint)
 
 
@@ -83,6 +80,7 @@ def operation(method: str, rule: str, status: int = 200) -> Callable[[Handler], 
     def register(handler: Handler) -> Handler:
         made = Operation(method, status, handler, get_type_hints(handler))
         OPERATIONS[f"{blueprint.name}.{handler.__name__}"] = made
+        _rules.append(rule)
         blueprint.add_url_rule(rule, handler.__name__, made.answer, methods=[method])
         return handler
 

@@ -13,13 +13,20 @@ from gatekeeper.store import listings, pulls
 from gatekeeper.store.database import Connection
 from gatekeeper.store.pulls import PullRecord, Status
 from gatekeeper.web.access import Grant
+from gatekeeper.web.api.addresses import PULL, REPO
 from gatekeeper.web.api.callers import Actor
-from gatekeeper.web.api.checklists import PENDING, ChecklistRow, Done, RowQuery, row_shaper
+from gatekeeper.web.api.checklists import (
+    PENDING,
+    ChecklistRow,
+    Done,
+    RowQuery,
+    is_pending,
+    row_shaper,
+)
 from gatekeeper.web.api.inputs import Input, Name, ShownRow
-from gatekeeper.web.api.operations import PULL, REPO, operation
+from gatekeeper.web.api.operations import operation
 from gatekeeper.web.api.paging import LARGEST_PAGE, ByCursor, Page
 from gatekeeper.web.api.refusals import Missing
-from gatekeeper.web.pages.checklist import is_due
 
 
 class Pull(Shape):
@@ -69,7 +76,7 @@ def get_pull(grant: Grant, number: int) -> PullDetail:
     """Get a PR, with the rows that keep it from merging."""
     with grant.service.database.reading() as conn:
         pull, verdict = _judged(conn, grant, number)
-        pending = is_due(conn, due.pull(grant.record.id, number))
+        pending = is_pending(conn, due.pull(grant.record.id, number))
     open_items = verdict.open_items if verdict else ()
     return PullDetail.of(
         pull,

@@ -16,13 +16,20 @@ from gatekeeper.store.database import Connection
 from gatekeeper.store.releases import Summary
 from gatekeeper.store.repositories import RepoRecord
 from gatekeeper.web.access import Grant, Viewer
+from gatekeeper.web.api.addresses import BARE_RELEASE, RELEASE, REPO
 from gatekeeper.web.api.callers import Actor
-from gatekeeper.web.api.checklists import PENDING, ChecklistRow, Done, RowQuery, row_shaper
+from gatekeeper.web.api.checklists import (
+    PENDING,
+    ChecklistRow,
+    Done,
+    RowQuery,
+    is_pending,
+    row_shaper,
+)
 from gatekeeper.web.api.inputs import Input, Name, Reason
-from gatekeeper.web.api.operations import RELEASE, REPO, operation
+from gatekeeper.web.api.operations import operation
 from gatekeeper.web.api.paging import LARGEST_PAGE, ByPage, Page
 from gatekeeper.web.api.refusals import Missing
-from gatekeeper.web.pages.checklist import is_due
 from gatekeeper.web.serving import current_service, shared
 
 
@@ -87,13 +94,13 @@ def list_releases(grant: Grant, query: ReleaseQuery) -> Page[Release]:
     return _listed([grant.record], query)
 
 
-@operation("GET", RELEASE)
+@operation("GET", BARE_RELEASE)
 def get_release(grant: Grant, branch: str) -> ReleaseDetail:
     """Get a release's readiness, with the rows that keep it from being tagged."""
     with grant.service.database.reading() as conn:
         summary, release = _summary(conn, grant, branch), _checklist(conn, grant, branch)
         freeze = branches.freeze_of(conn, grant.record.id, branch)
-        pending = is_due(conn, due.release(grant.record.id, branch))
+        pending = is_pending(conn, due.release(grant.record.id, branch))
     shape = row_shaper(grant, summary.head, release.owners_of)
     return ReleaseDetail.of(
         summary,

@@ -9,9 +9,10 @@ from gatekeeper.gate.report_markdown import report_markdown
 from gatekeeper.gate.verdict_json import Shape
 from gatekeeper.service import reports
 from gatekeeper.web.access import Grant
+from gatekeeper.web.api.addresses import RELEASE
 from gatekeeper.web.api.callers import Actor
 from gatekeeper.web.api.checklists import Done
-from gatekeeper.web.api.operations import RELEASE, operation
+from gatekeeper.web.api.operations import operation
 from gatekeeper.web.api.releases import judged_release, require_release
 
 

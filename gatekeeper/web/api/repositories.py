@@ -7,7 +7,8 @@ from pydantic import Field
 from gatekeeper.gate.verdict_json import Shape
 from gatekeeper.service.policies import stored_rules
 from gatekeeper.web.access import Grant, Viewer
-from gatekeeper.web.api.operations import REPO, operation
+from gatekeeper.web.api.addresses import REPO
+from gatekeeper.web.api.operations import operation
 from gatekeeper.web.api.paging import ByPage, Page
 from gatekeeper.web.serving import current_service, shared
 

@@ -16,10 +16,11 @@ from gatekeeper.service import waive
 from gatekeeper.store import waivers
 from gatekeeper.store.columns import utc_now
 from gatekeeper.web.access import Grant
+from gatekeeper.web.api.addresses import PULL, RELEASE, REPO
 from gatekeeper.web.api.callers import Actor
 from gatekeeper.web.api.checklists import Done
-from gatekeeper.web.api.inputs import Clearing, Input, Name, Number, Reason
-from gatekeeper.web.api.operations import NUMBER, PULL, RELEASE, REPO, operation
+from gatekeeper.web.api.inputs import Clearing, Input, JsonNumber, Name, Reason
+from gatekeeper.web.api.operations import operation
 from gatekeeper.web.api.paging import ByPage, Page
 from gatekeeper.web.api.pulls import known_pull, open_pull
 from gatekeeper.web.api.refusals import Missing
@@ -61,11 +62,13 @@ class Override(Input):
 
 
 class Revocation(Input):
-    waivers: list[Number] = Field(min_length=1, max_length=MOST_REVOKED, description="Their ids.")
+    waivers: list[JsonNumber] = Field(
+        min_length=1, max_length=MOST_REVOKED, description="Their ids."
+    )
     reason: Reason
 
 
-@operation("GET", f"{REPO}/waivers/<{NUMBER}:waiver_id>")
+@operation("GET", f"{REPO}/waivers/<number:waiver_id>")
 def get_waiver(grant: Grant, waiver_id: int) -> Waiver:
     """Get a waiver, a sign-off or an override."""
     with grant.service.database.reading() as conn:
