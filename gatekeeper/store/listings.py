@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from gatekeeper.gate.runs import JobKey
 from gatekeeper.store.audit import SERVICE, Entry, audit_entries
+from gatekeeper.store.columns import Text
 from gatekeeper.store.history import JobResult, job_results
 from gatekeeper.store.pulls import PullRecord, pulls
 from gatekeeper.store.records import columns_of, load
@@ -90,5 +91,5 @@ def _as_spelled(repo_id: int, login: str) -> sa.ColumnElement[str]:
     actors = sa.select(other.c.actor).where(other.c.repo_id == repo_id).limit(1)
     return sa.func.coalesce(
         actors.where(other.c.actor == login).scalar_subquery(),
-        actors.where(sa.func.lower(other.c.actor) == login.lower()).scalar_subquery(),
+        actors.where(sa.func.lower(other.c.actor, type_=Text) == login.lower()).scalar_subquery(),
     )

@@ -43,4 +43,4 @@ def _tally(
     conn: Connection, by: sa.ColumnElement[str], among: sa.ColumnElement[bool]
 ) -> Counter[str]:
     query = sa.select(by, sa.func.count()).where(among).group_by(by)
-    return Counter(dict(conn.execute(query).tuples().all()))
+    return Counter({row[0]: row[1] for row in conn.execute(query)})

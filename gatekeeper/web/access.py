@@ -63,6 +63,8 @@ class Grant:
     viewer: Viewer
     record: RepoRecord
     role: Role
+    # GitHub did not answer, so the viewer of this public repository counts as a mere reader.
+    is_assumed: bool = False
 
     @property
     def policy(self) -> Policy:
@@ -129,7 +131,7 @@ class Access:
 
     def __init__(self) -> None:
         self._viewers: _Memory[Viewer] = _Memory()
-        self._roles: _Memory[Role] = _Memory()
+        self._roles: _Memory[Role | None] = _Memory()
         self._lists: _Memory[frozenset[int]] = _Memory()
 
     def viewer_of(self, service: Service, token: str) -> Viewer:
@@ -148,7 +150,7 @@ class Access:
         role = self._role(service, viewer, full_name, record)
         if record is None or role is Role.NONE:
             raise NotVisible
-        return Grant(service, viewer, record, role)
+        return Grant(service, viewer, record, role or Role.READ, is_assumed=role is None)
 
     def repositories(self, service: Service, viewer: Viewer) -> list[RepoRecord]:
         """All that the viewer may see, by name."""
@@ -164,7 +166,7 @@ class Access:
         def listed() -> frozenset[int]:
             return frozenset(r.id for r in _github(service, viewer.token).visible_repositories())
 
-        def role_in(record: RepoRecord) -> Role:
+        def role_in(record: RepoRecord) -> Role | None:
             return self._role(service, viewer, record.full_name, record)
 
         # Only a token from signing in through the App can list the App's repositories.
@@ -173,30 +175,29 @@ class Access:
         roles = in_parallel(role_in, private)
         return frozenset(each.id for each, role in zip(private, roles, strict=True) if role)
 
-    def _role(self, service: Service, viewer: Viewer, name: str, record: RepoRecord | None) -> Role:
+    def _role(
+        self, service: Service, viewer: Viewer, name: str, record: RepoRecord | None
+    ) -> Role | None:
+        """None if GitHub does not answer about a public repository, which can still be shown."""
         is_public = record is not None and not record.private
         by_default = Role.READ if is_public else Role.NONE
 
-        def ask() -> Role:
+        def ask() -> Role | None:
             try:
                 found = _github(service, viewer.token).repo(name).get()
             except BadCredentials:
                 raise
             except Refused:
                 return by_default
+            except Unavailable:
+                if is_public:
+                    return None
+                raise
             # The name may have passed to another repository since it was stored.
             return found.role if record and found.id == record.id else by_default
 
-        if not viewer.token:
-            return by_default
-        try:
-            return self._roles.recall(
-                (viewer.token, name.lower(), record and record.id, is_public), ask
-            )
-        except Unavailable:
-            if is_public:
-                return Role.READ
-            raise
+        key = (viewer.token, name.lower(), record and record.id, is_public)
+        return self._roles.recall(key, ask) if viewer.token else by_default
 
 
 def _github(service: Service, token: str) -> GitHub:

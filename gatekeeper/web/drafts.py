@@ -5,11 +5,15 @@ from datetime import timedelta
 
 from flask import g, request, session
 
+from gatekeeper.errors import GatekeeperError
+from gatekeeper.service.waive import LONGEST_REASON
 from gatekeeper.store import sessions
 from gatekeeper.store.columns import utc_now
 from gatekeeper.web.serving import current_service
 
 KEPT_FOR = timedelta(hours=1)
+# Anyone can ask for a draft to be kept.
+LONGEST_KEPT = 10 * LONGEST_REASON
 # `form` is the id of the form that the others belong to.
 FIELDS = ("form", "reason", "scope", "days", "title", "message")
 
@@ -20,7 +24,10 @@ def posted() -> dict[str, str]:
 
 def keep(page: str) -> None:
     """Hold what was posted until the browser is back on that page. A cookie is too small."""
-    if fields := posted():
+    fields = posted()
+    if sum(map(len, fields.values())) > LONGEST_KEPT:
+        raise GatekeeperError(f"Shorten your text to {LONGEST_REASON} characters, or link to it.")
+    if fields:
         draft_id = secrets.token_urlsafe(16)
         with current_service().database.transaction() as conn:
             sessions.keep_draft(conn, draft_id, fields, utc_now() + KEPT_FOR)

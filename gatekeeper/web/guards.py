@@ -54,7 +54,7 @@ def protect(app: Flask, settings: Settings, for_programs: Iterable[Blueprint]) -
         return response
 
     if address.path:
-        app.wsgi_app = _mounted(app.wsgi_app, address.path)  # type: ignore[method-assign]
+        app.wsgi_app = _mounted(app.wsgi_app, address.path)  # type: ignore[assignment]
 
 
 def _headers(settings: Settings, is_secure: bool) -> list[tuple[str, str]]:

@@ -15,7 +15,8 @@ from gatekeeper.web.serving import current_service
 from gatekeeper.web.viewers import current_viewer
 
 _WEB_ADDRESS = re.compile(r"https?://[^\s\x00-\x1f]{1,2000}", re.IGNORECASE)
-_UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60))
+# Each with its seconds, and the shortest time that is given in it.
+_UNITS = (("day", 86_400, 36 * 3_600), ("hour", 3_600, 90 * 60), ("minute", 60, 60))
 _YEAR_SECONDS = 365 * 86_400
 
 
@@ -66,8 +67,8 @@ def is_web_address(url: str | None) -> bool:
 
 
 def duration(seconds: float) -> str:
-    for unit, size in _UNITS:
-        if seconds >= size * (2 if unit != "minute" else 1):
+    for unit, size, least in _UNITS:
+        if seconds >= least:
             return count(round(seconds / size), unit)
     return "under a minute"
 

@@ -6,10 +6,12 @@ from flask.typing import ResponseReturnValue
 from gatekeeper.store import flakes, known_issues
 from gatekeeper.web.access import Grant
 from gatekeeper.web.pages import forms
-from gatekeeper.web.pages.paging import PAGE_SIZE, Page, number_in_query, page_of
+from gatekeeper.web.pages.paging import Page, number_in_query, page_of
 from gatekeeper.web.rendering import render
 from gatekeeper.web.viewers import grant_for
 
+# These rows are tall, and only the first few are worth anyone's time.
+SHOWN = 10
 ACTIONS: dict[str, forms.Action[int | None]] = {"known_issue": forms.known_issue}
 
 blueprint = Blueprint("failures", __name__)
@@ -20,8 +22,10 @@ def known(owner: str, name: str) -> Response:
     grant = grant_for(owner, name)
     with grant.service.database.reading() as conn:
         issues = known_issues.of_repo(conn, grant.record.id)
-    dearest = max((each.tally.minutes for each in issues), default=0)
-    return render("known_issues.html", grant=grant, issues=page_of(issues), dearest=dearest)
+    dearest = max((each.tally.seconds for each in issues), default=0)
+    return render(
+        "known_issues.html", grant=grant, issues=page_of(issues, size=SHOWN), dearest=dearest
+    )
 
 
 @blueprint.get("/repos/<owner>/<name>/flaky")
@@ -38,8 +42,8 @@ def _flaky_page(grant: Grant, _pull: int | None) -> Response:
     number = number_in_query("page") or 1
     with grant.service.database.reading() as conn:
         found = flakes.dearest(
-            conn, grant.record.id, grant.sees_private, PAGE_SIZE + 1, (number - 1) * PAGE_SIZE
+            conn, grant.record.id, grant.sees_private, SHOWN + 1, (number - 1) * SHOWN
         )
-    page = Page("page", number, found[:PAGE_SIZE], len(found) > PAGE_SIZE)
-    dearest = max((each.tally.minutes for each in found), default=0)
+    page = Page("page", number, found[:SHOWN], len(found) > SHOWN)
+    dearest = max((each.tally.seconds for each in found), default=0)
     return render("flaky.html", grant=grant, flakes=page, dearest=dearest)

@@ -5,7 +5,6 @@ from functools import partial
 from flask import Blueprint, Response
 from flask.typing import ResponseReturnValue
 
-from gatekeeper.gate.verdict import digest
 from gatekeeper.gate.waivers import OVERRIDE_KEY
 from gatekeeper.service import due, rerun, waive
 from gatekeeper.service.context import Repo
@@ -57,10 +56,9 @@ def _clear(repo: Repo, number: int) -> str:
 
 def _override(repo: Repo, number: int) -> str:
     pull, verdict = waive.open_pull(repo, number)
-    if forms.field("digest") == digest(verdict.head, verdict.open_items):
+    if not forms.repeats(item for item in verdict.items if item.key == OVERRIDE_KEY):
+        waive.shown_obstacles(verdict, forms.field("digest"))
         waive.override(repo, pull, verdict.head, forms.decision())
-    elif not forms.repeats(item for item in verdict.items if item.key == OVERRIDE_KEY):
-        raise waive.Outdated("What blocks this PR has changed since you saw it. Look at it again.")
     return f"Overridden: {verdict.head[:10]} passes, whatever blocks it."
 
 

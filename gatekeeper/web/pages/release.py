@@ -7,14 +7,16 @@ from functools import partial
 from flask import Blueprint, Response
 from flask.typing import ResponseReturnValue
 
+from gatekeeper.gate.codes import State
 from gatekeeper.gate.ledger import STAGE_LABELS
 from gatekeeper.gate.release import Release
+from gatekeeper.gate.verdict import Section, worst
 from gatekeeper.gate.waivers import Waiver
 from gatekeeper.service import due, ledger, reports, steps, waive
 from gatekeeper.service.context import Repo
 from gatekeeper.service.recheck import recheck_release
 from gatekeeper.service.rounds import request_round
-from gatekeeper.store import branches, releases, rounds
+from gatekeeper.store import branches, listings, releases, rounds
 from gatekeeper.store.columns import utc_now
 from gatekeeper.web.access import Grant, NotVisible
 from gatekeeper.web.pages import forms
@@ -25,6 +27,14 @@ from gatekeeper.web.rendering import render
 from gatekeeper.web.viewers import grant_for
 
 ADDRESS = "/repos/<owner>/<name>/releases/<path:branch>"
+_AREAS = {
+    Section.PIPELINES: "CI on this commit",
+    Section.PICKS: "Landed commits",
+    Section.OPEN_PULLS: "Open PRs",
+    Section.REQUESTS: "Requested picks",
+    Section.RELEASE: "Blockers and policy",
+    Section.STEPS: "Manual steps",
+}
 
 blueprint = Blueprint("release", __name__)
 
@@ -48,7 +58,9 @@ def _page(grant: Grant, branch: str) -> Response:
         release = releases.get(conn, repo_id, branch)
         if release is None:
             return render("pending.html", grant=grant, subject=branch, is_idle=not known.active)
+        checklist = Checklist(release.verdict)
         stored = {
+            "runs": listings.recent_runs(conn, repo_id, checklist.failing_jobs),
             "freeze": branches.freeze_of(conn, repo_id, branch),
             "last_round": rounds.latest(conn, repo_id, branch),
             "chart": chart_of(releases.series(conn, repo_id, branch), now),
@@ -58,17 +70,25 @@ def _page(grant: Grant, branch: str) -> Response:
         "release.html",
         grant=grant,
         release=release,
-        checklist=Checklist(release.verdict),
+        checklist=checklist,
         ledger=page_of(release.ledger, "ledger"),
         pull_at={pull.url: pull.number for pull in release.pulls},
+        areas=_areas(release),
         stages=_stages(release),
         owners=_owners(release),
         decisions=page_of(_decisions(release.waivers), "decisions"),
-        report=reports.preview(grant.service, grant.record, branch),
+        report=reports.next_report(grant.service, grant.record, release),
         delivery=reports.delivery(grant.service, grant.record, branch),
         now=now,
         **stored,
     )
+
+
+def _areas(release: Release) -> list[tuple[str, State, int]]:
+    """Each part of the checklist, with its state and its number of open rows."""
+    leads = [each.row.lead for each in release.obstacles]
+    states = {name: [i.state for i in leads if i.section is part] for part, name in _AREAS.items()}
+    return [(name, worst(found), len(found)) for name, found in states.items()]
 
 
 def _owners(release: Release) -> list[str]:
@@ -77,7 +97,7 @@ def _owners(release: Release) -> list[str]:
 
 def _stages(release: Release) -> str:
     counts = Counter(STAGE_LABELS[entry.stage] for entry in release.ledger)
-    return " · ".join(f"{number} {label[0].lower()}{label[1:]}" for label, number in counts.items())
+    return " · ".join(f"{label} {number}" for label, number in counts.items())
 
 
 def _decisions(waivers: Iterable[Waiver]) -> list[list[Waiver]]:

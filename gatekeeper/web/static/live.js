@@ -14,7 +14,7 @@ const edited = new WeakSet();
 let timer;
 let busyLooks = 0;
 
-const isInUse = (form) => edited.has(form) || form.closest("[data-draft]") !== null;
+const isInUse = (form) => edited.has(form) || form.closest(".action[open], [data-draft]") !== null;
 const formsInUse = (node) =>
   node instanceof Element ? [...node.querySelectorAll("form")].filter(isInUse) : [];
 const isAlike = (a, b) => a.nodeName === b.nodeName && a.id === b.id;
@@ -31,7 +31,7 @@ function warn(form, text) {
 
 function keepForm(form, fresh) {
   if (form.elements.digest?.value !== fresh.elements.digest?.value) {
-    warn(form, "This has changed since you began to type. You will be asked to look at it again.");
+    warn(form, "This has changed since you opened it. You will be asked to look at it again.");
   }
 }
 
@@ -85,7 +85,7 @@ function keepGone(part) {
     if (!formsInUse(row).length) row.remove();
   }
   for (const form of formsInUse(part)) {
-    warn(form, "This is no longer as it is shown here. What you typed stays, for you to copy.");
+    warn(form, "This no longer applies. It stays here so that you can copy what you typed.");
   }
 }
 
@@ -105,7 +105,7 @@ async function refresh() {
     const page = new DOMParser().parseFromString(await reply.text(), "text/html");
     const who = (of) => of.querySelector(".who")?.textContent;
     if (reply.status < 429 && who(document) && !who(page)) {
-      trouble = "Your session has ended, so this page is no longer updated. Sign in again: reload, or send your form, and your text comes along.";
+      trouble = "Your session has ended. Reload and sign in again; what you typed is kept.";
     } else if (page.getElementById("live")) {
       show(page);
     } else {
@@ -126,7 +126,28 @@ function schedule() {
   if (!document.hidden) timer = setTimeout(refresh, isNear ? BUSY_MS : CALM_MS);
 }
 
-live.addEventListener("input", (event) => edited.add(event.target.form));
+// A reason also outlasts a reload, or the sending of another form on the page.
+const shelfOf = (action) => `${location.pathname}#${action.id}`;
+
+live.addEventListener("input", ({ target }) => {
+  edited.add(target.form);
+  if (target.name === "reason") sessionStorage.setItem(shelfOf(target.closest(".action")), target.value);
+});
+
+live.addEventListener("submit", ({ target }) => {
+  const action = target.closest(".action");
+  if (action) sessionStorage.removeItem(shelfOf(action));
+});
+
+for (const field of live.querySelectorAll(".action:not([data-draft]) [name=reason]")) {
+  const action = field.closest(".action");
+  const shelved = sessionStorage.getItem(shelfOf(action));
+  if (shelved) {
+    field.value = shelved;
+    action.open = true;
+    edited.add(field.form);
+  }
+}
 
 live.addEventListener("click", (event) => {
   const action = event.target.closest(".action > summary")?.parentElement;
