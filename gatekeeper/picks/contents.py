@@ -2,11 +2,10 @@
 
 import stat
 
-from pygit2.enums import MergeFavor, MergeFileFlag, ObjectType
+from pygit2.enums import MergeFavor, ObjectType
 from pygit2.errors import check_error
 from pygit2.ffi import C, ffi
 
-from gatekeeper.picks import referee
 from gatekeeper.picks.attributes import Driver
 from gatekeeper.picks.objects import EMPTY_BLOB, MergedText, Objects, Versions
 from gatekeeper.picks.scratch import OURS, THEIRS
@@ -50,25 +49,15 @@ def merge_text(
     if driver is Driver.BINARY or not (ours.is_regular and theirs.is_regular):
         return None
     ids = base.id if base and base.is_regular else EMPTY_BLOB, ours.id, theirs.id
-    if any(is_binary(objects.blob(id)) for id in ids):
-        return None
+    merged: MergedText | None
     if driver is Driver.UNION:
-        return _merge_blobs(objects, ids, favor=MergeFavor.UNION)
-    if known := objects.merged_by_git.get(ids) or objects.merged_by_libgit2.get(ids):
-        return known
-    merged = _merge_blobs(objects, ids)
-    if not merged.clean and _merge_blobs(objects, ids, flags=MergeFileFlag.DIFF_PATIENCE).clean:
-        # The two diffs that libgit2 has disagree, so the outcome depends on the diff.
-        return referee.merge_files(objects, [ids])[0]
-    return objects.merged_by_libgit2.setdefault(ids, merged)
+        merged = _merge_blobs(objects, ids, MergeFavor.UNION)
+    elif not (merged := objects.merged_by_git.get(ids) or objects.merged_by_libgit2.get(ids)):
+        merged = objects.merged_by_libgit2[ids] = _merge_blobs(objects, ids, MergeFavor.NORMAL)
+    return None if not merged.clean and any(is_binary(objects.blob(id)) for id in ids) else merged
 
 
-def _merge_blobs(
-    objects: Objects,
-    ids: Versions,
-    favor: MergeFavor = MergeFavor.NORMAL,
-    flags: MergeFileFlag = MergeFileFlag.DEFAULT,
-) -> MergedText:
+def _merge_blobs(objects: Objects, ids: Versions, favor: MergeFavor) -> MergedText:
     # pygit2's own wrapper of this call raises on text that is not UTF-8, and cuts it at a NUL.
     labels = [ffi.new("char[]", label) for label in (b"base", OURS, THEIRS)]
     sides = [ffi.new("git_index_entry *") for _ in ids]
@@ -76,9 +65,13 @@ def _merge_blobs(
         objects.copy_to_scratch(id)
         ffi.buffer(ffi.addressof(side, "id"))[:] = id
         side.mode, side.path = FILE, label
-    options = ffi.new("git_merge_file_options *", {"version": 1, "favor": favor, "flags": flags})
+    options = ffi.new("git_merge_file_options *", {"version": 1, "favor": favor})
     result = ffi.new("git_merge_file_result *")
-    check_error(C.git_merge_file_from_index(result, objects.repository._repo, *sides, options))
+    if error := C.git_merge_file_from_index(result, objects.repository._repo, *sides, options):
+        # Reading them here names the one that is missing.
+        for id in ids:
+            objects.read(id)
+        check_error(error)
     try:
         return MergedText(bool(result.automergeable), ffi.buffer(result.ptr, result.len)[:])
     finally:

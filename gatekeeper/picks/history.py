@@ -103,7 +103,10 @@ class History:
         return sha if self.has(sha) else None
 
     def has(self, sha: str) -> bool:
-        return bool(SHA.fullmatch(sha)) and self.objects.kind(_id(sha)) == ObjectType.COMMIT
+        try:
+            return bool(SHA.fullmatch(sha) and self.objects.revision(sha))
+        except HistoryError:
+            return False
 
     def commit(self, sha: str) -> Commit:
         revision = self.objects.revision(sha)

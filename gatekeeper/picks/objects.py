@@ -140,7 +140,7 @@ class Objects:
 
     def _revision(self, sha: str) -> Revision:
         try:
-            kind, raw = self._odb.read(sha)
+            kind, raw = self._odb.read(pygit2.Oid(hex=sha))
         except KeyError:
             # That is no sign of damage: it may never have been fetched.
             raise MissingObject(f"The commit {sha} is missing. Fetch it.") from None

@@ -73,7 +73,8 @@ class _Audit:
         commits = [c for c in self.own.commits.values() if c.sha not in swallowed]
         if len(commits) > MOST_COMMITS:
             raise HistoryError(f"The PR has over {MOST_COMMITS:,} commits. Split it.")
-        traces = self._traces([commit for commit in commits if not commit.parents[1:]])
+        ordinary = [commit for commit in commits if not commit.parents[1:]]
+        traces = confirmed(self.history.objects, lambda: self._traces(ordinary))
         picks = []
         for sha in self.own.commits:
             if sha in wholesale:

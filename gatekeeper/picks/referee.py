@@ -21,13 +21,13 @@ def confirmed(objects: Objects, work: Callable[[], Result]) -> Result:
         objects.merged_by_libgit2.clear()
         result = work()
         ours = objects.merged_by_libgit2
-        gits = merge_files(objects, list(ours)) if ours else []
+        gits = _merge_files(objects, list(ours)) if ours else []
         pairs = zip(ours.values(), gits, strict=True)
         if all(one == other or not (one.clean or other.clean) for one, other in pairs):
             return result
 
 
-def merge_files(objects: Objects, files: Sequence[Versions]) -> list[MergedText]:
+def _merge_files(objects: Objects, files: Sequence[Versions]) -> list[MergedText]:
     """All in one run of git. Its answers are remembered."""
     names = [b"%09d" % n for n in range(len(files))]
     sides = (

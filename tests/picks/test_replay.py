@@ -58,6 +58,7 @@ CASES = {
         {"s": Special(SUBMODULE, "3")}, False,
     ),
     "binary": ({"f": "\0\n" + A}, {"f": "\0\n" + A2}, {"f": "\0\n" + A20}, False),
+    "binary union": (attributes("f merge=union") | {"f": "\0"}, {"f": "\0a"}, {"f": "\0b"}, False),
     "late NUL": ({"f": A + LATE_NUL}, {"f": A2 + LATE_NUL}, {"f": A20 + LATE_NUL}, True),
     "Latin-1": ({b"\xe9/\xe9": LATIN}, {b"\xe9/\xe9": LATIN2}, {b"\xe9/\xe9": LATIN20}, True),
     "name that ends another": ({"a b": B, "b": A}, {"b": A2}, {"b": A20}, True),
