@@ -219,6 +219,16 @@ def test_findings_of_a_private_ci_are_shown_only_to_writers(world, blocked, peop
             assert (TEST in visitor.get(path).text) == (login in WRITERS), (login, path)
 
 
+def test_manager_who_can_only_read_cannot_have_a_finding_quoted(world, blocked, people):
+    world.repo.set_policy('managers = ["reader"]')
+    world.settle()
+    address, fields = people["manager"].form(page_of(blocked), "known_issue")
+    reader = people["reader"]
+
+    assert reader.send((address, fields), csrf_token=token_of(reader)).status_code == 403
+    assert reader.send(reader.form(address, "clear"), reason="Mine to waive").status_code == 200
+
+
 def mark_all_private(world, pr):
     def private(verdict):
         return replace(
