@@ -36,12 +36,11 @@ class Detail:
 
 
 class Surroundings:
-    """The output of one step within one window, and the window's margins if it reaches them."""
+    """The output of one step within one window."""
 
     def __init__(self, window: Window, start: int, end: int, hits: Hits) -> None:
         self._window, self._hits = window, hits
-        self._start = 0 if start == window.start else start
-        self._end = len(window.data) if end == window.end else end
+        self._start, self._end = start, end
         self._file: tuple[int, str | None] = (self._start, None)
         self.lines_read = 0
 

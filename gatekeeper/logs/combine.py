@@ -1,9 +1,8 @@
 """One reading of a job, out of those of its steps' logs and its test reports."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
-from gatekeeper.gate.findings import Finding, Progress, Reading
+from gatekeeper.gate.findings import Finding, Kind, Progress, Reading
 from gatekeeper.logs.names import pair_names
 
 
@@ -14,17 +13,22 @@ def combine(*readings: Reading) -> Reading:
     findings = _with_reports(_distinct(logs), _distinct(reports))
     return Reading(
         findings=tuple(sorted(findings, key=lambda finding: finding.consequence)),
-        progress=worst_progress(reading.progress for reading in readings),
+        progress=_progress(readings),
         failed_step=next((r.failed_step for r in readings if r.failed_step), None),
         partial=next((reading.partial for reading in readings if reading.partial), None),
         from_report=bool(reports) and not logs,
     )
 
 
-def worst_progress(parts: Iterable[Progress]) -> Progress:
-    seen = set(parts)
-    order = (Progress.STOPPED_EARLY, Progress.FINISHED)
-    return next((progress for progress in order if progress in seen), Progress.NO_TESTS_SEEN)
+def _progress(readings: tuple[Reading, ...]) -> Progress:
+    seen = {reading.progress for reading in readings}
+    if Progress.STOPPED_EARLY in seen:
+        return Progress.STOPPED_EARLY
+    if Progress.FINISHED not in seen:
+        return Progress.NO_TESTS_SEEN
+    # Tests that ended elsewhere don't vouch for a step that broke before it could run any.
+    untested = (r.kind for r in readings if r.progress is Progress.NO_TESTS_SEEN)
+    return Progress.STOPPED_EARLY if {Kind.BUILD, Kind.INFRA} & set(untested) else Progress.FINISHED
 
 
 def _distinct(readings: list[Reading]) -> list[Finding]:

@@ -6,12 +6,13 @@ from dataclasses import replace
 from gatekeeper.gate.findings import Finding, Kind, Reading
 from gatekeeper.logs import limits
 from gatekeeper.logs.failed_tests import one_note_a_test, unrecognised
-from gatekeeper.logs.fingerprint import EXCERPT_LINES, make_finding, refingerprint, without_numbers
+from gatekeeper.logs.fingerprint import EXCERPT_LINES, make_finding, refingerprint
 from gatekeeper.logs.last_words import last_words
+from gatekeeper.logs.lasting import without_numbers
 from gatekeeper.logs.message import as_text, headline
 from gatekeeper.logs.note import Note
 from gatekeeper.logs.ranking import OWN_FAULTS, ended_the_step, ranked
-from gatekeeper.logs.rules.general import TITLE
+from gatekeeper.logs.rules.general import LAST_WORDS, OUTDONE_LAST_WORDS, TITLE
 from gatekeeper.logs.rules.rule import Role
 from gatekeeper.logs.scan import Scan
 from gatekeeper.logs.window import clean
@@ -30,7 +31,7 @@ def conclude(scan: Scan, *, last: bool = True) -> Reading:
         if note.kind is Kind.INFRA and not ended_the_step(note, scan.last_line):
             note.kind = Kind.UNKNOWN
     end = scan.last_line
-    if last and not any(_explains(note) for note in notes) and (words := last_words(scan)):
+    if last and not any(_explains(note) for note in notes) and (words := last_words(scan, notes)):
         notes.append(words)
         end = words.line
     causes = ranked([note for note in notes if note.rule.role is not Role.CONSEQUENCE], end)
@@ -100,7 +101,7 @@ def _excerpt(note: Note, rank: int) -> str:
     lines = note.context
     if len(lines) >= EXCERPT_LINES:
         lines = [line for line in note.message if line != note.text] or lines[:EXCERPT_LINES]
-    if note.text.startswith("The output ends"):
+    if note.rule in (LAST_WORDS, OUTDONE_LAST_WORDS):
         return "\n".join(lines)
     above = note.rule.body and note.rule.body.before and note.rule.role is Role.VAGUE
     return "\n".join([*lines, note.text] if above else [note.text, *lines])

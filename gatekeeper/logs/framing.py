@@ -7,7 +7,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from gatekeeper.logs import limits
-from gatekeeper.logs.message import as_text
+from gatekeeper.logs.message import LINE_LENGTH, as_text
 from gatekeeper.logs.rules.rule import keywords
 from gatekeeper.logs.search import Keywords
 from gatekeeper.logs.window import Window, clean
@@ -26,6 +26,7 @@ _ENDS_A_SCRIPT = re.compile(
     rb"|An error occurred trying to start"
 )
 _ACTION = re.compile(rb"[\w.-]+/\S+@\S+$|/?\.\.?/\S*$|docker://")
+_GROUP_EDGE = re.compile(rb"##\[(?:end)?group\]")
 _TIMER = re.compile(rb"travis_time:(start|end):(\w+)")
 _TIMED = re.compile(rb"\s*(?:\x1b\[[\d;]*[Km])*\$ ([^\r\n\x1b]*)")
 _EXIT = re.compile(rb'.*" (?:failed and )?exited with (\d+)')
@@ -45,6 +46,7 @@ class Step:
     name: str | None = None
     script: str = ""
     outcome: Outcome = Outcome.UNKNOWN
+    repeated_and_passed: bool = False
     # Jenkins' stages and Buildkite's phases, by line. Their logs don't say which of them failed.
     headings: list[tuple[int, str]] = field(default_factory=list)
 
@@ -63,11 +65,16 @@ class Framing:
         self.service: str | None = None
         self._timer: bytes | None = None
         self._spans: list[Span] = []
+        self._marks = 0
+        self._failed: dict[tuple[str | None, str], Step] = {}
         self._from = 0  # in the log, where the present step's unread output begins
 
     def spans(self, window: Window) -> list[Span]:
         self._spans = []
         starts, raws = window.lines_at(_MARKS.ends(window.data), 0)
+        self._marks += len(starts)
+        if self._marks > 4 * limits.FAILURE_LINES:
+            raise limits.LimitReached(limits.TOO_MANY_LINES)
         for at, raw in zip(starts, raws, strict=True):
             if not self._from - window.origin <= at < window.end:
                 continue
@@ -117,17 +124,20 @@ class Framing:
             step.outcome = min(step.outcome, Outcome.FAILED if fatal else Outcome.SUSPECT)
 
     def _open_actions_step(self, window: Window, at: int, name: bytes) -> None:
-        end = window.data.find(b"##[endgroup]", at, at + ECHO_BYTES)
-        echo = [line for _, line in window.after(at, end, ECHO_BYTES)][1:]
+        ending = _GROUP_EDGE.search(
+            window.data, window.line_end(at, len(window.data)), at + ECHO_BYTES
+        )
+        end = ending.start() if ending else at
+        echo = [line[:LINE_LENGTH] for _, line in window.after(at, end, ECHO_BYTES)][1:]
         shell = next((n for n, line in enumerate(echo) if line.startswith(b"shell: ")), None)
         if shell is None and _ACTION.match(name):
             script = b""
-        elif shell is not None or (echo and echo[0].strip() == name.strip()):
+        elif shell is not None or (echo and echo[0].strip() == name[:LINE_LENGTH].strip()):
             script = b"\n".join(echo[:shell]) or name
         else:
             return  # a group that a script opened, and happened to call "Run ..."
         step = Step(f"Run {as_text(name)}", script.decode(errors="replace"))
-        self._open(window, at, step, max(at, end))
+        self._open(window, at, step, end)
 
     def _open_azure_step(self, window: Window, at: int, name: bytes) -> None:
         end = window.data.find(b"= Starting Command Output =", at, at + ECHO_BYTES)
@@ -164,8 +174,13 @@ class Framing:
         self._from = window.origin + max(at, output)
 
     def _pass(self) -> None:
-        if self.steps[-1].outcome is Outcome.UNKNOWN:
-            self.steps[-1].outcome = Outcome.PASSED
+        step = self.steps[-1]
+        if step.outcome is Outcome.UNKNOWN:
+            step.outcome = Outcome.PASSED
+            if earlier := self._failed.pop((step.name, step.script), None):
+                earlier.repeated_and_passed = True
+        elif step.name:
+            self._failed[step.name, step.script] = step
 
     def _cut(self, window: Window, at: int) -> None:
         if (start := self._from - window.origin) < at:

@@ -1,6 +1,8 @@
 """JUnit XML, alone or in a zip. It is streamed, and entities are refused."""
 
+import re
 import zlib
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -19,6 +21,8 @@ from gatekeeper.logs.reports import ERROR_LENGTH, Report
 
 CHUNK = limits.MIB
 SNIFFED = 4096
+# Runners leave these in, though XML forbids them.
+_COLOURS = re.compile(rb"(?:\x1b|&#27;|&#x1[Bb];)(?:\[[0-9;]*m)?")
 _FAILURES = ("failure", "error")
 _SUITES = ("testsuite", "testsuites")
 
@@ -98,10 +102,10 @@ class _Parser:
         size = 0
         for chunk in chunks:
             # XML allows nothing before its declaration, but files are saved with blank lines there.
-            data = chunk if size or chunk[1:2] == b"\0" else chunk.lstrip()
+            data = chunk if size or 0 in chunk[:4] else chunk.removeprefix(BOM_UTF8).lstrip()
             size += len(data)
             self._checksum = zlib.crc32(data, self._checksum)
-            self._expat.Parse(data if 0 in data else data.replace(b"\x1b", "␛".encode()))
+            self._expat.Parse(data if 0 in data[:4] else _COLOURS.sub(b"", data))
             if size > limits.REPORT_BYTES:
                 raise limits.LimitReached(
                     f"it is over {limits.REPORT_BYTES // limits.MIB} MiB long"
@@ -154,7 +158,7 @@ class _Parser:
 
     def _close_failure(self) -> None:
         message, text = self._message.strip(), self._text.strip("\r\n")
-        error = (text if message in text else f"{message}\n{text}").replace("␛", "\x1b")
+        error = text if message in text else f"{message}\n{text}"
         if message == "collection failure":
             self.report.progress = Progress.STOPPED_EARLY
         if self._case is None:

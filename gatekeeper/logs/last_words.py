@@ -5,7 +5,7 @@ from gatekeeper.logs.body import matcher
 from gatekeeper.logs.message import as_text, gist, is_frame
 from gatekeeper.logs.note import Note
 from gatekeeper.logs.rules import classify
-from gatekeeper.logs.rules.general import CHATTER, LAST_WORDS, SAYS_NOTHING
+from gatekeeper.logs.rules.general import CHATTER, LAST_WORDS, OUTDONE_LAST_WORDS
 from gatekeeper.logs.rules.rule import Role
 from gatekeeper.logs.scan import TAIL_BYTES, Scan
 from gatekeeper.logs.window import clean
@@ -13,21 +13,28 @@ from gatekeeper.logs.window import clean
 MOST_LINES = 60
 ENOUGH_LINES = 3
 _COMMAND = r"\$ |\++ ?[\w./]|> [\w@]|\[command\]"
-_FILE = r".*\w(?:/\w|\.[a-z]{1,5}\b)"
 
 
-def last_words(scan: Scan) -> Note | None:
-    """The last paragraph that says something. Too little to tell failures apart is no cause."""
+def last_words(scan: Scan, notes: list[Note]) -> Note | None:
+    """The last paragraph that says something. Words that fit any failure say nothing."""
     said = _paragraph(scan)
-    if not said:
+    if not said or (len(said) == 1 and any(note.last_line == said[0][0] for note in notes)):
         return None
     line, last = said[-1]
     lines = [text for _, text in said]
-    telling = len(lines) >= ENOUGH_LINES or any(map(matcher(_FILE), lines))
-    rule = LAST_WORDS if telling else SAYS_NOTHING
+    # A line in it that looks like an error says more than its last line does.
+    outdone = any(note.rule.is_vague and note.last_line >= said[0][0] for note in notes)
+    rule = OUTDONE_LAST_WORDS if outdone else LAST_WORDS
     text = f"The output ends with: {last.strip()}"
     return Note(
-        rule, Kind.UNKNOWN, line, text, gist(lines), lines[-12:], last_line=line, is_log_record=True
+        rule,
+        Kind.UNKNOWN,
+        line,
+        text,
+        ["(last words)", *gist(lines)],
+        lines[-12:],
+        last_line=line,
+        is_log_record=True,
     )
 
 

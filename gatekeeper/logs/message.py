@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from gatekeeper.logs.fingerprint import digest, without_numbers
+from gatekeeper.logs.fingerprint import digest
+from gatekeeper.logs.lasting import without_numbers
 from gatekeeper.logs.redact import redact
 
 LINE_LENGTH = 1000

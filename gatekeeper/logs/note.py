@@ -11,7 +11,7 @@ from gatekeeper.logs.rules.rule import Rule, Shape
 Groups = dict[str, str | None]
 
 # A program's own log: its numbers are counters and ids.
-_LOG_RECORD = re.compile(rb"[^:]{0,40}+(?<=\d):\d\d:\d\d|\[ *\d+\.\d{3}")
+_LOG_RECORD = re.compile(rb"[^:]{0,40}+(?<=\d):\d\d:\d\d|\[ *\d+\.\d{3}|\d+\.\d+ ")
 
 
 @dataclass(slots=True)

@@ -56,7 +56,7 @@ class PolicyRules:
         """The lines that match, by where they start. Raises LimitReached."""
         found: dict[int, tuple[bytes, Rule]] = {}
         while self._rules and start < end:
-            stop = window.data.find(b"\n", start + PIECE, end) + 1 or end
+            stop = window.line_end(start + PIECE, end)
             text = b"\n".join(clean(window.data[start:stop].splitlines()))
             self._seconds += len(text) * SECONDS_PER_BYTE
             for pattern, rule in self._rules:

@@ -26,7 +26,7 @@ _PATTERNS = (
     r"(?i:([?&;](?:[\w-]{0,30}(?:signature|token|credential|secret)|sig|key|jwt|sas)=)[^\s&\"'<>]+)",
     r"(?i:((?:authorization|cookie)[\"']?: *[\"']?(?:(?:bearer|basic|token) +)?)[^\s\"']{8,})",
     r"(\b[Bb]earer +)[\w.~+/=-]{16,}",
-    r"((?:curl .{0,200} (?:-u|--user)) [\"']?[^\s:]+:)[^\s\"']+",
+    r"( (?:-u|--user) [\"']?[A-Za-z][^\s:]*:)[^\s\"']+",
     r"(?i:(--[\w-]{0,30}(?:token|password|secret|api-?key) +)[^\s-]\S{5,})",
     rf"(?i:({_SECRET_NAME}=)(?:\"[^\"\n]+\"|'[^'\n]+'|[^\s\"'=&;,)]+[^\s\"'&;,)]{{3,}}))",
     rf"(?i:({_SECRET_NAME}[\"'] ?(?::|=>) ?[\"'])[^\"'\n]{{4,}})",

@@ -21,6 +21,8 @@ from gatekeeper.logs.window import Window
 TAIL_BYTES = 8192
 CONTEXT_BYTES = 500
 RETRY_BYTES = 1500
+LAST_BYTES = 64 * 1024
+LAST_LINES = 2000
 _NO_GROUPS: Groups = {}
 
 
@@ -43,25 +45,41 @@ class Scan:
         self._suite: str | None = None
         self._case: tuple[int, str | None] | None = None  # where the running test began, its name
         self._pending: list[_Hit] = []
+        self._claimed_ahead: list[int] = []
         self._lines_left = limits.FAILURE_LINES
+        self._most_notes = limits.NOTES
 
     def feed(self, window: Window, start: int, end: int) -> None:
-        if self.partial:
-            return
-        try:
-            self._read(window, start, end)
-        except limits.LimitReached as limit:
-            self.partial = str(limit)
+        if not self.partial:
+            self._try(window, start, end)
+        if self.partial and (end < window.end or end == len(window.data)):
+            # Past a limit, the step's end is still read: that is where its cause mostly is.
+            self._lines_left, self._most_notes = LAST_LINES, len(self.notes) + LAST_LINES
+            self._try(window, window.line_end(max(start, end - LAST_BYTES), end), end)
         self.tail = (self.tail + window.data[max(start, end - TAIL_BYTES) : end])[-TAIL_BYTES:]
         self.last_line = window.line_number(end)
 
+    def _try(self, window: Window, start: int, end: int) -> None:
+        try:
+            self._read(window, start, end)
+        except limits.LimitReached as limit:
+            self.partial = self.partial or str(limit)
+
     def _read(self, window: Window, start: int, end: int) -> None:
-        hits = self._with_policy(find_hits(window, start, end), window, start, end)
-        around = Surroundings(window, start, end, hits)
+        # A step that goes on past the window is followed into the margins, for its messages' sake.
+        first = 0 if start == window.start else start
+        last = len(window.data) if end == window.end else end
+        hits, too_many = find_hits(window, start, last)
+        hits = self._with_policy(hits, window, start, end)
+        if too_many:
+            self.partial = limits.TOO_MANY_LINES
+        around = Surroundings(window, first, last, hits)
         pending = self._pending = []
-        claimed: set[int] = set()
+        claimed = {at - window.origin for at in self._claimed_ahead}
         try:
             for at, (line, rule) in hits.items():
+                if at >= end:
+                    break
                 if at in claimed and not (rule.signal and not rule.is_specific):
                     continue
                 if rule.is_one_line and not line.endswith(b":"):
@@ -73,6 +91,7 @@ class Scan:
         finally:
             self._pending = []
             self._lines_left -= len(pending)
+            self._claimed_ahead = [window.origin + at for at in claimed if at >= end]
             # Only now, as some bodies lie before their first line and some errors prove harmless.
             for hit in pending:
                 if hit[0] not in claimed:
@@ -130,7 +149,7 @@ class Scan:
         elif signal is Signal.RESTARTED:
             self._forget(0, lambda rule: rule.kind is not Kind.TEST)
         elif signal is Signal.SUITE_NAMED:
-            self._suite = groups.get("suite")
+            self._suite = groups.get("suite") or self._suite
         elif signal is Signal.FLAKED:
             self.flaked[groups.get("test") or ""] = window.line_number(at)
         else:
@@ -164,7 +183,7 @@ class Scan:
                 known.is_log_record = is_record
         known.last_line = line_number
         known.context = known.context or around.following(at, CONTEXT_BYTES)
-        if len(self.notes) >= limits.NOTES:
+        if len(self.notes) >= self._most_notes:
             raise limits.LimitReached(limits.TOO_MANY)
 
 

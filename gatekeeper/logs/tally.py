@@ -10,7 +10,11 @@ COMMANDS = 20
 _RUNNER = (
     r"(?:py\.?test|unittest|jest|vitest|mocha|rspec|phpunit|ctest|tox|nox"
     r"|(?:go|cargo|dotnet|bazel|npm|yarn|pnpm)(?: run)? test\S*"
-    r"|(?:make|(?:\./)?(?:mvnw?|gradlew?))(?: [^\s&]+)*? (?:\S*[Tt]est|check|verify))"
+    r"|make(?: [^\s&]+)*? (?:\S*test|check)"
+    r"|(?:\./)?(?:mvnw?|gradlew?)(?: [^\s&]+)*? (?:\S*[Tt]est|check|verify|package|install|build))"
+)
+_NO_TESTS = re.compile(
+    r"skipTests|test\.skip|-x test|--no-run|lint|clippy|fmt|format|mypy|style|flake8"
 )
 _FAILS_FAST = re.compile(
     r"--bail\b(?![= ](?:0|false))|\s--?fail-?fast\b(?!=false)|--stop-on-(?:fail|err|defect)"
@@ -18,7 +22,7 @@ _FAILS_FAST = re.compile(
 )
 _KEEPS_GOING = re.compile(r"--no-fail-fast|--continue\b|--keep[-_]going|make .*-k\b")
 _RUNS_TESTS = re.compile(
-    rf"(?m)(?:^|&& )(?:python\S* -m |(?:uv|poetry) run |npx |bundle exec )?{_RUNNER}(?:\s|$)"
+    rf"(?:\w+=\S+ )*(?:python\S* -m |(?:uv|poetry) run |npx |bundle exec )?{_RUNNER}(?:\s|$)"
 )
 
 
@@ -55,13 +59,16 @@ class Tally:
     def progress(self, *, tests_failed: bool, build_failed: bool) -> Progress:
         if self.stopped or self.started > self.finished:
             return Progress.STOPPED_EARLY
-        if not self.finished:
-            return Progress.STOPPED_EARLY if tests_failed else Progress.NO_TESTS_SEEN
         scripts = [self.script, *self.commands]
         gave_up = self.halted and not (self.kept_going or _KEEPS_GOING.search(self.script))
-        failed_fast = tests_failed and any(map(_FAILS_FAST.search, scripts))
         # A script stops at its first failed command.
-        commands_left = any(len(_RUNS_TESTS.findall(text)) > self.finished for text in scripts)
+        commands_left = max(map(_test_commands, scripts)) > self.finished
+        if not self.finished:
+            cut_short = (
+                tests_failed or commands_left or (gave_up and not _NO_TESTS.search(self.script))
+            )
+            return Progress.STOPPED_EARLY if cut_short else Progress.NO_TESTS_SEEN
+        failed_fast = tests_failed and any(map(_FAILS_FAST.search, scripts))
         if build_failed or gave_up or failed_fast or commands_left:
             return Progress.STOPPED_EARLY
         return Progress.FINISHED
@@ -71,3 +78,9 @@ class Tally:
         words = self.script.split()
         goals = [word.lstrip(":") for word in words if not word.startswith("-") and "=" not in word]
         return bool(target) and (goals[-1:] == [target] or self.script.endswith(f" {target}"))
+
+
+def _test_commands(script: str) -> int:
+    """Indented commands are left out, as they may be in a branch that was not taken."""
+    commands = re.split(r"\n|&& *", script)
+    return sum(bool(_RUNS_TESTS.match(text) and not _NO_TESTS.search(text)) for text in commands)

@@ -12,6 +12,8 @@ ESCAPE, CARET, TAB = b"\x1b^\t"
 JUNK_SAMPLE = 64 * 1024
 _CONTROLS = bytes([*range(7), *range(16, 27), *range(28, 32)])
 
+_LINE_END = re.compile(rb"[\r\n]")
+_BACK = re.compile(rb"\x1b\[\d*[DG]")
 _ESCAPES = re.compile(
     rb"\x1b(?:\[[0-9;:?]*[A-Za-z]|[\]_][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([AB0]|[=>])?"
 )
@@ -20,9 +22,9 @@ _PREFIXES = re.compile(
     rb"\n(?:(?=[\d[\xef])(?:%b ?|\[%b\] ?|\[?\d\d:\d\d:\d\d\]? |\xef\xbb\xbf(?:%b ?)?))?"
     # The service's marks; BuildKit; CTest; torchrun; Ant; then Lerna, Turborepo, pnpm and Compose.
     rb"(?:##\[(?:error|warning)\]|::error(?: [^\n]*?)?::|#\d+ \d+\.\d+ |\d{1,4}+:(?: |(?=\n))"
-    rb"|\[(?:rank|default)\d+\]:| ++\[(?:junit|javac|exec|java|testng)\] |@[\w-]+/[\w.-]+: "
-    rb"|[\w@/.-]++(?:[: ](?:test|build|lint)\S*: |(?<=[-_]\d) +\| ))?"
-    % (_ISO_TIME, _ISO_TIME, _ISO_TIME)
+    rb"|\[(?:rank|default)\d+\]:| ++\[[a-z][\w:-]*\] (?!\xe2\x80\xba)|@[\w-]+/[\w.-]+: "
+    rb"|[\w@.-]++(?:(?::|/[\w@/.-]++[: ])(?:test|build|lint)(?:[:-][\w:-]+)?: "
+    rb"|(?<=[-_]\d) +\| ))?" % (_ISO_TIME, _ISO_TIME, _ISO_TIME)
 )
 # `gh run view --log` puts the job and the step first, and spells out the escape character.
 _GH_COLUMNS = re.compile(rb"\n[^\t\n]++\t[^\t\n]++\t(?=(?:\xef\xbb\xbf)?%b)" % _ISO_TIME)
@@ -35,12 +37,20 @@ def clean(lines: list[bytes]) -> list[bytes]:
         return []
     text = b"\n" + b"\n".join(lines)
     if ESCAPE in text:
+        if _BACK.search(text):
+            text = b"\n".join(_last_drawn(line) for line in text.split(b"\n"))
         text = _ESCAPES.sub(b"", text)
     if CARET in text:
         text = _GH_COLOURS.sub(b"", text)
     if TAB in text and b"Z " in text:
         text = _GH_COLUMNS.sub(b"\n", text)
     return list(map(bytes.rstrip, _PREFIXES.sub(b"\n", text)[1:].split(b"\n")))
+
+
+def _last_drawn(line: bytes) -> bytes:
+    """Progress bars move the cursor back, and the next message is drawn over them."""
+    parts = (_ESCAPES.sub(b"", part) for part in reversed(_BACK.split(line)))
+    return next((part for part in parts if part.strip()), b"")
 
 
 class Window:
@@ -83,10 +93,15 @@ class Window:
             lines.append(data[start:done])
         return starts, lines
 
+    def line_end(self, at: int, end: int) -> int:
+        """Where the line after the one at `at` starts."""
+        found = _LINE_END.search(self.data, at, end)
+        return found.end() if found else end
+
     def after(self, at: int, end: int, size: int = 768) -> Iterator[tuple[int, bytes]]:
         """The clean lines that are not blank from `at` to `end`, each with where it starts."""
         while at < end:
-            stop = self.data.find(b"\n", at + size, end) + 1 or end
+            stop = self.line_end(at + size, end)
             lines = self.data[at:stop].replace(b"\r", b"\n").split(b"\n")
             for raw, line in zip(lines, clean(lines), strict=True):
                 if line:
@@ -97,7 +112,7 @@ class Window:
     def before(self, at: int, start: int, size: int = 768) -> Iterator[tuple[int, bytes]]:
         """Like `after`, backwards from the line that starts at `at`."""
         while at > start:
-            first = self.data.rfind(b"\n", start, max(start, at - size)) + 1 or start
+            first = _line_start(self.data, max(start, at - size), max(start, at - size - MARGIN))
             yield from reversed(list(self.after(first, at, at - first)))
             at, size = first, size * 2
 
@@ -138,6 +153,6 @@ def _cut(data: bytes, at: int) -> int:
     return cut
 
 
-def _line_start(data: bytes, at: int) -> int:
-    newline = data.rfind(b"\n", 0, at) + 1
+def _line_start(data: bytes, at: int, earliest: int = 0) -> int:
+    newline = data.rfind(b"\n", earliest, at) + 1 or earliest
     return data.rfind(b"\r", newline, at) + 1 or newline

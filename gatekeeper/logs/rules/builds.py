@@ -44,8 +44,12 @@ RULES = (
         "./sum.go:9:2: undefined: total",
     ),
     follows(
-        r"error: (?:could not compile|aborting due to|build failed)|error: Could not compile"
-        r"|collect2(?:\.exe)?: error: ld returned|.*error: linker command failed with exit code"
+        r"error: (?:[Cc]ould not compile|aborting due to|build failed)",
+        "error: could not compile `sums` (lib) due to 1 previous error",
+        Signal.HALTED,
+    ),
+    follows(
+        r"collect2(?:\.exe)?: error: ld returned|.*error: linker command failed with exit code"
         r"|\d+ (?:warnings? and \d+ )?errors?(?: generated| detected in|$)|FAILED: (?:\[code=\d+\] )?\S*[/.]\S+(?: \S+)*$"
         r"|ninja: build stopped|-- Configuring incomplete|Build FAILED\.| +\d+ Error\(s\)|\*\* \w+ FAILED \*\*"
         r"|(?:ERROR|FAILED): Build did NOT complete|Target \S+ failed to build"

@@ -4,12 +4,12 @@ from gatekeeper.logs.rules.python import UNITTEST_SECTION
 from gatekeeper.logs.rules.rule import keywords, PLACE, Body, follows, notice, test, vague, warning
 
 KEYWORDS = keywords(
-    "❌|CRITICAL|SEVERE|** (|\n! |refused|rejected|violation|Unknown | unknown |nsupported |llegal ",
+    "❌|×|⨯|CRITICAL|SEVERE|** (|\n! |refused|rejected|violation|Unknown | unknown |nsupported |llegal ",
     "not found|Not Found|not defined|not installed|not allowed|not supported|not valid|file found",
     any_case="error:|error |error]|error[|error)|error!|error,|error\n|error\r|error\x1b|error.\n"
     "|error.\r|errors |errors:|errors,|errors\n|errors\r|errors.|errors!|fail|fatal|panic|exception:"
     "|exception |exception\n|exception\r|exception)|cannot |can't |could not |couldn't |unable to"
-    "|no such |denied|timed out|invalid |aborted|aborting|expected |mismatch|missing |does not "
+    "|no such |denied|timed out|invalid|aborted|aborting|expected |mismatch|missing |does not "
     "|doesn't |unrecogni|forbidden",
 )
 # What can't be plain words: a number in a list, as in "  12) name", and a line and column.
@@ -39,7 +39,7 @@ FLAGGED = vague(4, "", "##[error]a line that the service itself marks")
 LAST_WORDS = vague(1, "", "the end of the output")
 # Runners list their passing suites like this, so it does not count beside a runner's summary.
 TITLE = vague(0, rf"  +(?:[^:]* )?(?i:{_TROUBLE})(?: [^:]*)?$", "  when the input is invalid")
-SAYS_NOTHING = follows("", "the end of an output that is too short to compare")
+OUTDONE_LAST_WORDS = vague(0, "", "the end of an output, with an error in it")
 
 RULES = (
     # nose and unittest with a description, which could be any tool's line but for the rule below it.
@@ -107,7 +107,7 @@ RULES = (
     vague(
         3,
         r"\W*(?:[\w./\\+-]+:? )?\[?(?i:error|fatal(?: error)?|err!|failed|failure|fail|severe|critical)"
-        r"(?:\[\w+\])?(?:[:!\]]| -)|\s*(?:✗|✘|✖|❌)|npm (?:ERR!|error) "
+        r"(?:\[\w+\])?(?:[:!\]]| -)|\s*(?:✗|✘|✖|❌|×|⨯)|npm (?:ERR!|error) "
         r"|.*(?:: command not found|: not found$|: No such file or directory|: Permission denied)",
         "deploy: error: the bucket is not set",
     ),

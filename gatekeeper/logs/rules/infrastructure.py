@@ -3,9 +3,9 @@
 from gatekeeper.logs.rules.rule import keywords, OVERRIDING, Signal, infra, notice, vague
 
 KEYWORDS = keywords(
-    "No space left|ENOSPC|Hash Sum mis|ECONN|ETIMEDOUT|EAI_AGAIN|ENOTFOUND|UNREACH|ERR_|curl: ",
+    "No space left|ENOSPC|Hash Sum mis|ECONN|EAI_AGAIN|ENOTFOUND|UNREACH|ERR_|curl: |SSL_|ErrImage|on the disk|NoDevice|dial tcp|TIMEDOUT",
     "hung up|hang up|Unavailable|Gateway Time|NVIDIA|CUDA|GPUs are|ROCm|quota|disk space|early EOF",
-    "responded with|Stale file|Read-only file|imeout: /|unexpected EOF|Premature end|No route",
+    "responded with|Stale file|imeout: /|Premature end|No route",
     "Max retries|IncompleteRead|handshake|i/o timeout|not known|tries remaining|your network",
     any_case="retrying|trying again|will retry|connection re|connection br|rate limit|unreachable"
     "|too many requests|bad gateway|certificate ",
@@ -54,7 +54,8 @@ RULES = (
         weight=5,
     ),
     notice(
-        r"W: |\[WARN(?:ING)?\] (?:Could not|Failure to) transfer", "W: Failed to fetch the index"
+        r"W: |WARN(?:ING)?:? .*(?:certificate|[Cc]onnect|timed out)|\[WARN(?:ING)?\] (?:Could not|Failure to) transfer",
+        "W: Failed to fetch the index",
     ),
     vague(
         3,
@@ -90,18 +91,18 @@ RULES = (
     ),
     infra(
         r".*(?:Credentials could not be loaded|Failed to get ID [Tt]oken|Unable to locate credentials"
-        r"|(?:[Ff]ailed|Unable) to (?:download|restore|save|reserve|upload) (?:the )?(?:cache|artifact)"
+        r"|(?:[Ff]ailed|Unable) to (?:download|upload) (?:the )?artifact"
         r"|sccache: error: (?:Server startup|Timed out)|Cache service responded with"
         r"|Error response from daemon: (?:failed to create|error from registry|toomany|Cannot kill)"
         r"|failed to (?:register layer|fetch (?:oauth|anonymous) token|copy: httpRead)"
         r"|unexpected (?:HTTP )?status(?: code)?:? 5\d\d|Unexpected HTTP response: (?:5\d\d|429)"
         r"|HttpError: (?:Server Error|.*timeout)|Request timeout: /|Unable to acquire the dpkg"
-        r"|Input/output error|Stale file handle|Read-only file system|An HTTP error occurred when"
+        r"|Input/output error|Stale file handle|An HTTP error occurred when"
         r"|error sending request for url|net/http: request canceled|ProtocolError\(.Connection"
         r"|Connection aborted|dial tcp .*: connect: |ERR_SOCKET_TIMEOUT|ERR_PNPM_(?:META_)?FETCH_(?:FAIL|5)"
         r"|npm (?:ERR!|error) network|fatal: (?:index-pack failed|fetch-pack: invalid|the remote end)"
         r"|remote: Internal Server Error|Premature end of Content-Length|Could not connect to the endpoint"
-        r"|Problem with the SSL|OpenSSL SSL_(?:read|connect)|GnuTLS recv error|unexpected EOF$)",
+        r"|Problem with the SSL|OpenSSL SSL_(?:read|connect)|GnuTLS recv error)",
         "Error: Unexpected HTTP response: 503",
         weight=1,
     ),

@@ -6,6 +6,7 @@ from gatekeeper.logs.rules.rule import (
     Signal,
     finished,
     follows,
+    mention,
     notice,
     started,
     stopped,
@@ -13,7 +14,7 @@ from gatekeeper.logs.rules.rule import (
 )
 
 KEYWORDS = keywords(
-    "●|✖|✘|✗|not ok|§ passing|§ passed|Test Suites:|Tests: | RUN |Bail out|ERR!|ELIFECYCLE",
+    "●|✕|✖|✘|✗|not ok|§ passing|§ passed|Test Suites:|Tests: | RUN |Bail out|ERR!|ELIFECYCLE",
 )
 
 _SCRIPT = r"\S+\.[cm]?[jt]sx?"
@@ -57,7 +58,7 @@ RULES = (
         Signal.SUITE_NAMED,
     ),
     notice(
-        r"Test Suites: | *Test Files +\d| *(?:✕|×) |(?:⎯)+ Failed"
+        r"Test Suites: | *Test Files +\d| +× .*(?: > |\dms$)|(?:⎯)+ Failed"
         r"|Summary of all failing tests| ❯ .*\d+ failed|✖ failing tests:| +→ ",
         "Test Suites: 1 failed, 1 total",
     ),
@@ -84,6 +85,15 @@ RULES = (
         r" *✖ (?P<test>.*) \([\d.]+m?s\)$",
         "✖ adds (1.2ms)\n  AssertionError [ERR_ASSERTION]: 2 == 3",
         _DEEPER,
+    ),
+    test(
+        r"● (?P<test>\S.* › .*)",
+        "● sum › it adds\n  - Expected 2 to be 3.",
+        _JEST,
+    ),
+    mention(
+        r" {2,}(?:✕|✖|✗) (?P<test>[A-Za-z][^,]*?)(?: \([\d.]+ ?m?s(?:ecs?)?\))?$",
+        "    ✕ adds (3 ms)",
     ),
     test(
         r"(?:Chrome|Chromium|HeadlessChrome|Firefox|PhantomJS|Safari|Electron)[^(]*\(.*?\) (?P<test>[^:].*) FAILED$",

@@ -21,7 +21,7 @@ from gatekeeper.logs.rules.rule import (
 
 KEYWORDS = keywords(
     "T E S T S|Running |Testcase: |Testsuite: |What went wrong|.SKIPPED|. SKIPPED|forked VM",
-    "Test)|Tests)|Case)|IT)|Spec)| » |Test.test|Starting test exec|Test Run Succ",
+    " » |Starting test exec|Test Run Succ",
     "Run §: PASS",
 )
 
@@ -72,6 +72,16 @@ RULES = (
         r"(?P<test>[\w$]+(?:\[.*\])?\([a-z]\w*(?:\.[\w$]+)+\))(?:\(\S+\))?(?::(?P<message>.*))?$",
         "  adds(app.SumTest): expected:<3> but was:<2>",
     ),
+    notice(
+        r"(?:\[ERROR\] )?(?:Failed tests|Tests in error): *$|\[ERROR\] (?:Failures|Errors): *$",
+        "Tests in error:",
+        Signal.LISTED,
+    ),
+    mention(
+        r"(?:\[ERROR\] )? {2,3}(?P<owner>Test[\w$]*|[A-Z][\w$]*(?:Tests?|IT|Case))(?:>[\w$]+)?"
+        r"\.(?P<test>[a-z][\w$]*) (?P<message>[^»].*)",
+        "  SumTest.adds expected:<3> but was:<2>",
+    ),
     stopped(r"\[INFO\] .*\. ?SKIPPED", "[INFO] app-web ............ SKIPPED"),
     stopped(
         r".*(?:The forked VM terminated without|There was a timeout (?:or other error )?in the fork)",
@@ -104,12 +114,12 @@ RULES = (
     notice(
         r"\[ERROR\] *(?:$|-> \[Help|\[Help \d|To see the full stack|Re-run Maven|For more information about"
         r"|After correcting the|mvn <|Please refer to|See .* for the individual|See dump files"
-        r"|COMPILATION ERROR|(?:Failures|Errors): *$)|Failed tests: *$|Tests in error: *$"
+        r"|COMPILATION ERROR)"
         r"|\[INFO\] (?:.*\. ?(?:FAILURE|SUCCESS)|\d+ errors?|Error stacktraces|--- )|\* Exception is|[*>] (?:Get more help|Run with --)|\d+: Task failed with",
         "[ERROR] Re-run Maven using the -X switch to enable full debug logging.",
     ),
     test(
-        r"(?P<test>[^\s>].* > .*?) FAILED(?: \(.*\))?$",
+        r"(?P<test>[^\s>].* > .*?) FAILED(?: +\(.*\))?$",
         "SumTest > adds() FAILED\n    org.opentest4j.AssertionFailedError at SumTest.java:9",
         INDENTED,
     ),
@@ -130,6 +140,7 @@ RULES = (
         "  Test adds() FAILED\n  java.lang.AssertionError: not 3",
         STACK,
     ),
+    mention(r"Test (?P<test>[a-z]\w*(?:\.[\w$]+)+) FAILED", "Test app.SumTest FAILED"),
     notice(r"Testsuite: (?P<suite>\S+)", "Testsuite: app.SumTest", Signal.SUITE_NAMED),
     test(
         r"Testcase: (?P<test>\S.*) took [\d.,]+ sec",

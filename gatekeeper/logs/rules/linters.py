@@ -13,12 +13,23 @@ from gatekeeper.logs.rules.rule import (
 )
 
 KEYWORDS = keywords(
-    "[warn] |warn\x1b[39m] |Diff in |diff --git|^ SC§|- SC§| --> |-->\x1b|--> \x1b| MD0|too many warnings",
+    "━\n|━\r|━\x1b|╭─[|,-[| ==> |[warn] |warn\x1b[39m] |Diff in |diff --git|^ SC§|- SC§| --> |-->\x1b|--> \x1b| MD0|too many warnings",
     ": [E|: [W|: [C",
     any_case="would reformat|treated as error",
 )
 
 RULES = (
+    lint(
+        PATH
+        + r"(?::(?P<line>\d+):\d+)? (?:lint/\S+|format|parse|organizeImports|assist/\S+) .*━━━",
+        "src/sum.ts:9:5 lint/style/useConst ━━━━━━\n\n  × This let is never reassigned.",
+        Body(most=1, within=" +(?:×|✖) ", requires=" +(?:×|✖) "),
+    ),
+    lint(
+        r" *(?:╭─|,-)\[" + PLACE + r"\]$",
+        "  × eslint(no-debugger): not allowed\n   ╭─[src/sum.js:9:1]",
+        Body(most=1, before=True, closed=True, shape=Shape.POINTER, requires=" *(?:×|x) "),
+    ),
     lint(
         r"(?P<path>[^\s:]+\.pyi?):(?P<line>\d+)(?::\d+)*:? (?:error:|\[?[A-Z]{1,4}\d{3,4}\b)",
         "src/sum.py:9: error: Incompatible return value type  [return-value]",

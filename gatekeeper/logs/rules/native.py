@@ -20,7 +20,7 @@ from gatekeeper.logs.rules.rule import (
 
 KEYWORDS = keywords(
     "[==========]|[ RUN | OK ]|SKIPPED ]|Test project|***Exc|***Time|***Not|Not Run|SEGFAULT",
-    "running §| stdout --|ok  \t| TIMEOUT |(Timeout)|Executed §|FLAKY|tests run:|test run:",
+    "running §| stdout --|ok  \t| TIMEOUT |(Timeout)|Executed §|FLAKY|XPASS: |   Passed |(signal|tests run:|test run:",
 )
 
 RULES = (

@@ -98,6 +98,11 @@ RULES = (
         "cucumber features/sum.feature:3 # Scenario: Adding",
     ),
     mention(r"\(fail\) (?P<test>.*?)(?: \[[\d.]+m?s\])?$", "(fail) sum > adds [0.2ms]"),
+    finished(r"✘ Test run with \d+ test", "✘ Test run with 3 tests failed after 0.1 seconds"),
+    test(
+        r"✘ Test (?P<test>.*) recorded an issue .*?at (?P<path>\S+):(?P<line>\d+):\d+: (?P<message>.*)",
+        "✘ Test adds() recorded an issue at SumTests.swift:9:5: Expectation failed",
+    ),
     mention(r" *✘ (?:\[fail\]: |Test )(?P<test>.*?)(?: failed after .*)?$", "  ✘ [fail]: adds"),
     test(
         r" +✗ (?P<test>test\w+), (?P<message>.*)",

@@ -14,7 +14,7 @@ from gatekeeper.logs.rules.rule import (
 )
 
 KEYWORDS = keywords(
-    "test session starts|__ |_ test|_ Test|Ran §|Interrupted|Interrupt |s ==|seconds ==",
+    "test session starts|__ | _\n| _\r| _\x1b|Ran §|Interrupted|Interrupt |s ==|seconds ==",
     "passed in |warning in |warnings in |skipped in |deselected in |rerun in ",
 )
 
@@ -24,7 +24,7 @@ _PYTEST_SECTION = Body(
     closed=True,
     until=r"_+ [^ _].* _+$|__+ _\w.* _+$|={3,} |-{3,} (?:Captured|generated|coverage)|!{3,} ",
     pick=r"E(?: {3}|$)|> {3}|\[XPASS|(?:Expected|Got|UNEXPECTED EXCEPTION|Failed)\b|worker '\w+' crashed",
-    skip=r"[\s>]|\w+ += |\S+:\d+: |\d{3,} |During handling|The above exception|\[gw\d",
+    skip=r"[\s>]|\w+ += |\S+:\d+:(?: in \S+| [\w.]+)?$|\d{3,} |During handling|The above exception|\[gw\d",
 )
 UNITTEST_SECTION = Body(
     closed=True,
@@ -48,7 +48,7 @@ RULES = (
         _PYTEST_SECTION,
     ),
     test(
-        r"_ (?P<test>[Tt]est\S.*) _$",
+        r"_ (?P<test>\S*[Tt]est.*) _$",
         "_ test_with_a_long_name[cpu] _\nE   KeyError: 'shape'",
         _PYTEST_SECTION,
     ),

@@ -33,6 +33,8 @@ class Signal(Enum):
     # A build tool gave up, so later tests did not run, unless it was told to keep going.
     HALTED = auto()
     KEPT_GOING = auto()
+    # The indented lines below list failed tests, mostly without any keyword.
+    LISTED = auto()
     # A script echoes a command of its own.
     COMMAND = auto()
     # Names the file or class of the tests that follow.

@@ -13,7 +13,7 @@ from gatekeeper.logs.rules.rule import (
 )
 
 KEYWORDS = keywords(
-    "##[error|exit code|exited with|ancel|exceeded|No output has|Too long with|ran longer",
+    "##[error|exit code|xited with|Timeout of|UNSTABLE|ancel|exceeded|No output has|Too long with|ran longer",
     "shutdown signal|lost communication|stopped hearing|not acquired|Aborted by|RetryHelper",
     "agent lost|went offline|termination of the|not started because|not running because",
     " && |--bail|fail-fast|failfast|--stop-on",
@@ -70,6 +70,15 @@ RULES = (
     stopped(
         r"Stage \".*\" skipped due to earlier failure",
         'Stage "Test" skipped due to earlier failure(s)',
+    ),
+    follows(
+        r"(?:Error: )?Process completed with exit code (?:124|13\d|143)\.",
+        "Process completed with exit code 137.",
+        Signal.STOPPED,
+    ),
+    follows(
+        r"Executing the custom container implementation failed|(?:Error: )+failed to run script step",
+        "Executing the custom container implementation failed.",
     ),
     follows(
         r"(?:Error: )?Process completed with exit code|(?:Bash|PowerShell|Cmd\.exe) exited with code"

@@ -1,0 +1,92 @@
+"""What stays of a failure's text from run to run: no times, ids, addresses or line numbers.
+
+Other numbers stay, as "expected 2, got 3" and "expected 2, got 4" are different errors.
+"""
+
+import re
+from collections.abc import Callable
+from functools import cache, partial
+from unicodedata import normalize
+
+from gatekeeper.logs.search import PatternSet
+
+_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+_CLOCK = r"\d\d[:-]\d\d[:-]\d\d(?:[.,]\d+)?(?:Z| ?[+-]\d\d:?\d\d)?"
+_TIME_UNIT = r"(?:(?:[num]|µ)?s|m?secs?|(?:milli)?seconds?|mins?|minutes?)"
+_TEMPORARY = r"(?:/private)?(?:/tmp|/var/tmp|/var/folders|/dev/shm|/_temp|/Temp)/[^\s/'\":]+"
+_COMPILED = r"\.(?:[ch](?:c|pp|xx)?|cuh?|cs|fs|vb|tsx?|java|kt)"
+_COUNTER = r"lines?|col|column|port|pid|tid|process|thread|worker|goroutine|seed|id|attempt|job"
+# Where Actions, Azure, Travis, Jenkins, CircleCI and Buildkite check a project out.
+_WORKSPACE = (
+    r"(?:[A-Za-z]:)?(?:/[\w.@-]+)*?/(?:(?:_work|work|__w|a)/\d+/[sab]"
+    r"|(?:runner/work|_work|__w|travis/build)/[\w.-]+/[\w.-]+|workspace(?:/[\w.@%-]+)?"
+    r"|circleci/[\w.-]+|buildkite[\w-]*/builds/[\w.-]+/[\w.-]+/[\w.-]+)/|[A-Z]:/a/[\w.-]+/[\w.-]+/"
+)
+
+
+def _hex_id(match: re.Match[str]) -> str:
+    """A hash has both digits and letters; a word or a plain number stays."""
+    return match[0] if match[2].isdigit() or match[2].isalpha() else f"{match[1]}ID"
+
+
+_VOLATILE: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
+    (_TEMPORARY + r"(?:/pytest-\d+(?:/popen-gw\d+)?|/\w{20,}/T/[^\s/'\":]+)?", "/TMP"),
+    (rf"(^|[\s'\"(\[=]|file://)(?:{_WORKSPACE})", r"\1"),
+    (r"\b(?:tmp|temp|cc)[a-zA-Z0-9_]{6,8}(\.o\b|/)", r"TMP\1"),
+    (r"[0-9a-fA-F]{8}(?:[-_][0-9a-fA-F]{4}){3}[-_][0-9a-fA-F]{12}", "ID"),
+    (rf"\d{{4}}[-/]\d\d[-/]\d\d(?:[T _]{_CLOCK})?", "T"),
+    (rf"\b(?:\w\w\w,? )?(?:\d\d?[ /-]{_MONTH}[ /-]\d+|{_MONTH} +\d\d?(?:, \d{{4}})?)\b", "T"),
+    (r"\b\d\d?:\d\d:\d\d(?:[.,:]\d+)?(?: ?[AP]M)?\b|\[\d\d:\d\d(?:\.\d+)?\]", "T"),
+    (r"\b0x[0-9a-fA-F]{5,}|@[0-9a-f]{5,8}\b|\$\$Lambda[$/]\w*", "ADDRESS"),
+    (
+        r"\b\d{1,3}(?:\.\d{1,3}){3}\b(?:(?::|', )\d+)?|(?:localhost'?,?|\]|::1?)[: ]\d{4,5}\b",
+        "HOST",
+    ),
+    (r"(://[\w.-]+):\d+", r"\1"),
+    (r"(\.[A-Za-z]\w{0,9}|[Mm]akefile\w*|<\w+>):\d+(?:[:.-]\d+)*", r"\1"),
+    (rf"({_COMPILED}) ?:?[(\[]\d+(?:, ?\d+)*[)\]]|(\.\w+):\[\d+,\d+\]", r"\1\2"),
+    (r"(?m:^\s*(?:> *\d+ \||\d+ \| ERROR|\d+:\d+ +(?:error|warning|✖)))", ""),
+    (rf"(?i:\b({_COUNTER})[ :=#-]{{0,3}}\d+)", r"\1"),
+    (r"==\d+==|\bgw\d+\b|\(node:\d+\)|<\d+\.\d+\.\d+>|^\s*(?:not ok )?\d+\) ", ""),
+    (r"\d+ (Segmentation|Killed|Abort|Bus error|Illegal|Floating|Terminated)", r"\1"),
+    (r"(thread '[^']*') \(\d+\)", r"\1"),
+    (rf"\b(?:\d+[hm] ?)*\d+(?:[.,]\d+)? ?{_TIME_UNIT}\b", "DURATION"),
+    (r"\b\d+(?:\.\d+)? ?(?:[kKMGT]i?B|[kM]b)\b", "SIZE"),
+    (r"(^|\.\.|[^0-9a-zA-Z.])([0-9a-f]{7,})\b", _hex_id),
+    (r"(^|[^\d.])\d{10,}", r"\1ID"),
+    (r"(\.gradle\.com|\bge\.[\w.]+)/s/\w+", r"\1"),
+)
+_PRESENT = PatternSet([f"(?s:.*)(?:{pattern})" for pattern, _ in _VOLATILE])
+_OBJECT_ID = re.compile(r" at 0x[0-9a-fA-F]{6,}|@[0-9a-f]{6,8}\b")
+_NUMBER = re.compile(r"(?<![\w-])[a-f-]*+\d[\da-f-]*+(?!\w)|0x[\da-f]++|\d++")
+_IN_WORKSPACE = re.compile(_WORKSPACE)
+
+
+def lasting(text: str) -> str:
+    text = normalize("NFC", text).replace("\\\\", "/").replace("\\", "/")
+    for index in _PRESENT.matching(text):
+        text = _replacer(index)(text)
+    return " ".join(text.split())
+
+
+def lasting_name(test: str) -> str:
+    """A test's parameters tell it from its siblings, even where they look like dates or sizes."""
+    return _OBJECT_ID.sub("", normalize("NFC", test))
+
+
+def without_numbers(text: str) -> str:
+    """For the lines of a program's own log, whose numbers are counters and ids."""
+    return _NUMBER.sub("0", text)
+
+
+def relative_path(path: str) -> str:
+    """The path within the project, where the checkout's place is a usual one."""
+    path = path.replace("\\", "/").removeprefix("file://")
+    inside = _IN_WORKSPACE.match(path)
+    return path[inside.end() :] if inside else path.removeprefix("./")
+
+
+@cache
+def _replacer(index: int) -> Callable[[str], str]:
+    pattern, stand_in = _VOLATILE[index]
+    return partial(re.compile(pattern, re.ASCII).sub, stand_in)

@@ -1,0 +1,70 @@
+"""How the readings of a job's failed steps bear on each other."""
+
+import re
+from dataclasses import replace
+
+from gatekeeper.gate.findings import Kind, Reading
+from gatekeeper.logs.framing import Outcome, Step
+from gatekeeper.logs.ranking import OWN_FAULTS
+
+# Steps that run nothing of the project's.
+_MACHINERY = re.compile(
+    r"Run (?:actions/(?:checkout|cache|download-artifact)|docker/(?:login|setup-)|aws-actions/)"
+    r"|Checkout |Initialize (?:job|containers)|Set up job"
+)
+# Steps that are usually set to run even after a failure.
+_WRAPS_UP = re.compile(
+    r"(?i)upload|report|publish|summar|clean|logs?\b|cover|codecov|junit|artifact|post job|stop|down"
+    r"|kill|notif|slack|comment|stats|dump|debug|cache|Complete job|Run (?:cat|echo|ls|df|rm) "
+)
+_MISSING = re.compile(r"(?i)no such file|not found|no files were found|does not exist|can't find")
+
+
+def blame_machinery(step: Step, reading: Reading) -> Reading:
+    """Whatever stops a checkout is infrastructure, even in words that no rule knows."""
+    if not (reading.causes and reading.kind is Kind.UNKNOWN and _MACHINERY.match(step.name or "")):
+        return reading
+    first, *rest = reading.findings
+    return replace(reading, findings=(replace(first, kind=Kind.INFRA), *rest))
+
+
+def in_order(failed: dict[Step, Reading], steps: list[Step]) -> list[Reading]:
+    """The step that failed the job first. All still count, as a log can't prove tolerance."""
+    tolerated = _seem_tolerated(failed, steps)
+    readings = [reading for step, reading in failed.items() if step not in tolerated]
+    if readings[0].kind is Kind.INFRA:
+        readings[1:] = map(_after_infra, readings[1:])
+    return own_faults_first(readings) + [failed[step] for step in failed if step in tolerated]
+
+
+def own_faults_first(readings: list[Reading]) -> list[Reading]:
+    return sorted(readings, key=lambda reading: reading.kind not in OWN_FAULTS)
+
+
+def wraps_up(step: Step) -> bool:
+    return _WRAPS_UP.search(step.name or "") is not None
+
+
+def _seem_tolerated(failed: dict[Step, Reading], steps: list[Step]) -> set[Step]:
+    """Steps after which the job went on with its work, up to a later failure."""
+    tolerated: set[Step] = set()
+    waiting: list[Step] = []
+    worked_on = False
+    for step in steps:
+        works = bool(step.name) and not wraps_up(step)
+        if step in failed:
+            if worked_on and works:
+                tolerated.update(waiting)
+                waiting = []
+            waiting.append(step)
+            worked_on = False
+        elif works and step.outcome is Outcome.PASSED:
+            worked_on = True
+    return tolerated
+
+
+def _after_infra(reading: Reading) -> Reading:
+    """Steps that always run go on to miss the files that a broken one never brought."""
+    if reading.kind is not Kind.UNKNOWN or not any(_MISSING.search(f.text) for f in reading.causes):
+        return reading
+    return replace(reading, findings=tuple(replace(f, consequence=True) for f in reading.findings))

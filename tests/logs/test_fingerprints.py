@@ -1,0 +1,135 @@
+import random
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+
+from gatekeeper.logs import VERSION, refingerprint
+from tests.logs.logs import explained, failed_step, pytest_run, read
+
+SAME = [
+    ("at 2026-03-01 10:00:01.123", "at 2026-11-30 23:59:59.999"),
+    ("since Mon Mar 2 10:00:01", "since Fri Nov 13 09:10:11"),
+    ("<Pool object at 0x7f3a9c001d50>", "<Pool object at 0x55e0aa41f2b8>"),
+    ("app.Pool@1b6d3586", "app.Pool@4554617c"),
+    ("/tmp/tmpa8x_k2lq/out.bin", "/tmp/tmp0zzq41mm/out.bin"),
+    (
+        "/tmp/pytest-of-ci/pytest-3/popen-gw1/test_a0/x",
+        "/tmp/pytest-of-ci/pytest-12/popen-gw0/test_a0/x",
+    ),
+    (r"C:\Users\ci\AppData\Local\Temp\ab12\x", r"C:\Users\ci\AppData\Local\Temp\zz9\x"),
+    ("/home/runner/work/app/app/src/a.py", "/agent/_work/3/s/src/a.py"),
+    ("localhost:41233 and 10.1.0.4:80", "localhost:50001 and 10.1.7.99:81"),
+    ("on port 41233", "on port 50001"),
+    ("('127.0.0.1', 41233)", "('127.0.0.1', 50001)"),
+    ("job 3f2b8c1e-0a4d-4c6b-9e7f-aa11bb22cc33", "job 00000000-1111-4222-8333-abcdefabcdef"),
+    (
+        "commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
+        "commit 1a410efbd13591db07496601ebc7a059dd55cfe9",
+    ),
+    ("in src/ops.py:12", "in src/ops.py:340"),
+    ("after 30.02s (pid 411)", "after 31.7s (pid 90210)"),
+    ("tried to allocate 1.50 GiB", "tried to allocate 912.00 MiB"),
+]
+DIFFERENT = [
+    ("assert 2 == 3", "assert 2 == 4"),
+    ("expected 0.25", "expected 0.75"),
+    ("shape (2, 3)", "shape (3, 2)"),
+    ("no kernel for float16", "no kernel for float32"),
+    ("no key 'facade'", "no key 'defaced'"),
+    ("flags 0x10", "flags 0x20"),
+    ("x.shape[0] is empty", "x.shape[1] is empty"),
+    ("cache.get(1) is None", "cache.get(2) is None"),
+    ("cannot open src/a.txt", "cannot open src/b.txt"),
+    ("x" * 3000 + " left", "x" * 3000 + " right"),
+]
+
+
+def logs(message, day):
+    return [
+        failed_step(pytest_run(test_a=f"RuntimeError: {message}"), day=day),
+        failed_step(f"frob: error: {message}", day=day),
+    ]
+
+
+@pytest.mark.parametrize(("one", "other"), SAME)
+def test_what_changes_from_run_to_run_is_left_out(one, other):
+    assert all(map(explained, logs(one, 1), logs(other, 2)))
+
+
+@pytest.mark.parametrize(("one", "other"), DIFFERENT, ids=lambda text: text[-20:])
+def test_another_error_is_another_failure(one, other):
+    assert not any(map(explained, logs(one, 1), logs(other, 2)))
+
+
+@pytest.mark.parametrize("other", ["test_b", "test_a[1]", "test_a[2026-01-02]"])
+def test_another_test_is_another_failure(other):
+    assert not explained(
+        pytest_run(**{other: "KeyError"}), pytest_run(**{"test_a[2026-01-01]": "KeyError"})
+    )
+
+
+def test_the_same_error_once_more_in_a_file_is_new():
+    def log(*lines):
+        return "".join(f"a.py:{n}:80: E501 line too long\n" for n in lines)
+
+    assert explained(log(4, 9), log(1, 2))
+    assert not explained(log(4, 9, 20), log(1, 2))
+
+
+def test_the_same_lint_error_in_another_file_is_new():
+    def log(file):
+        return f"/src/{file}\n  9:5  error  'total' is not defined  no-undef\n"
+
+    assert not explained(log("a.js"), log("b.js"))
+
+
+def test_the_same_jest_test_in_another_file_is_new():
+    def log(file):
+        return f"FAIL {file}\n  ● renders\n\n    TypeError: x is null\n"
+
+    assert not explained(log("a.test.js"), log("b.test.js"))
+
+
+def test_an_unknown_tool_is_compared_by_how_its_output_ends():
+    def log(*files, day):
+        return failed_step("\n".join([*files, "Error: these need formatting"]), day=day)
+
+    assert explained(log("src/a.zig", day=1), log("src/a.zig", day=2))
+    assert not explained(log("src/b.zig", "src/a.zig", day=1), log("src/a.zig", day=2))
+
+
+def test_failures_that_the_runner_counts_but_does_not_show_match_nothing():
+    run = pytest_run(test_a="KeyError").replace("1 failed", "3 failed")
+    assert "counts 2 more failed" in read(run).causes[-1].text
+    assert not explained(failed_step(run, day=1), failed_step(run, day=2))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_known_failure_never_masks_a_new_one(seed):
+    rng = random.Random(seed)
+    known = pytest_run(test_a="KeyError: 'a'", test_b="assert 1 == 2").splitlines()
+    new = rng.choice(
+        ["frob: error: bad index", "ops.c:1:1: error: no total", "Could not load the plugin"]
+    )
+    lines = known.copy()
+    lines.insert(rng.randrange(len(lines) + 1), new)
+    assert not explained(failed_step("\n".join(lines)), failed_step("\n".join(known)))
+
+
+def test_a_stored_finding_gets_todays_fingerprint_from_its_source():
+    log = (
+        pytest_run(test_a="KeyError at 0x7f3a9c001d50")
+        + "a.c:1:1: error: x\na.c:2:1: error: x\n10:00:01.5 ERROR 7"
+    )
+    findings = read(log).findings
+    assert len(findings) == 4
+    for finding in findings:
+        assert refingerprint(replace(finding, fingerprint="old", version=0)) == finding
+        assert finding.version == VERSION
+
+
+def test_threads_read_side_by_side():
+    many = [pytest_run(**{f"test_{n}_{k}": "KeyError" for k in range(40)}) for n in range(24)]
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(read, many)) == [read(log) for log in many]
