@@ -64,7 +64,7 @@ def _manager(sandbox: Sandbox, installation: int, home: Path, size: Size) -> Cal
 
 
 def _calls(manager: Caller) -> dict[str, Call]:
-    """The actions that GitHub or Slack carry out are left out, as they read no more than these."""
+    """Only the actions that need no PR on GitHub, no Slack, no request and no manual step."""
     why, pull = {"reason": "To time it"}, manager.read(_PULL)
     failure, open_pull = pull["rows"][0], manager.read(_RELEASE)["rows"][0]
     plan = manager.read(f"{_RELEASE}/rounds")["next"]

@@ -39,6 +39,7 @@ class Release(Shape):
     head: str = Field(description="The commit that was judged. Tag this one, and no other.")
     state: State
     headline: str = Field(description="The main obstacle, or what a green rests on.")
+    owners: tuple[str, ...] = Field(description="Who must act on it. With none, the managers.")
     blocked: int = Field(description="The number of rows that block.")
     waiting: int = Field(description="The number of rows that wait.")
     open_pulls: int

@@ -9,7 +9,7 @@ from pydantic import Field
 from gatekeeper.gate import waivers as decided
 from gatekeeper.gate.codes import Code
 from gatekeeper.gate.rows import Row
-from gatekeeper.gate.verdict import Remedy, digest
+from gatekeeper.gate.verdict import Remedy
 from gatekeeper.gate.verdict_json import FindingJson, Shape
 from gatekeeper.gate.words import count
 from gatekeeper.service import waive
@@ -121,8 +121,7 @@ def clear_release_row(actor: Actor, branch: str, body: Clearing) -> Cleared:
 def override_pull(actor: Actor, number: int, body: Override) -> Cleared:
     """Pass a PR's present head, whatever blocks it. For release managers."""
     pull, verdict = open_pull(actor, number)
-    if body.digest != digest(verdict.head, verdict.open_items):
-        raise waive.Outdated("What blocks this PR has changed since you saw it. Look at it again.")
+    waive.shown_obstacles(verdict, body.digest)
     waive.override(actor.repo, pull, verdict.head, waive.Decision(actor.login, body.reason))
     made = _holding(actor, [decided.OVERRIDE_KEY], pull.base, number, verdict.head)
     return Cleared(message=f"{verdict.head[:10]} passes, whatever blocks it.", waivers=made)
