@@ -37,15 +37,18 @@ def run(service: Service, lease: Lease) -> datetime | None:
                 repo, lease, group, undecided(group.head, describe_trouble(error), (), utc_now())
             )
         raise
-    superseded = _store(repo, lease, group, verdict)
-    return utc_now() if superseded and verdict.state is State.READY else next_look(verdict)
+    is_fresh = _store(repo, lease, group, verdict)
+    return utc_now() if verdict.state is State.READY and not is_fresh else next_look(verdict)
 
 
 def _store(repo: Repo, lease: Lease, group: GroupRecord, verdict: Verdict) -> bool:
-    """Returns whether an event arrived while the facts were being read."""
+    """Returns whether no event can have arrived while the facts were being read."""
+    # Until a green is stored, the events that can only take one away wake nobody.
+    was_green = group.verdict is not None and group.verdict.state is State.READY
+    turns_green = verdict.state is State.READY and not was_green
     with repo.database.transaction() as conn:
         lease.hold(conn)
-        superseded = lease.superseded(conn)
-        groups.save_verdict(conn, group, verdict, fresh=not superseded)
+        is_fresh = not (turns_green or lease.superseded(conn))
+        groups.save_verdict(conn, group, verdict, fresh=is_fresh)
         mark_due(conn, due.check(repo.id, group.head), cause=lease.cause)
-    return superseded
+    return is_fresh

@@ -51,8 +51,7 @@ def run(service: Service, lease: Lease) -> datetime | None:
         if record and record.status == "open":
             _store(repo, lease, record, _undecided(repo, record, error))
         raise
-    superseded = _store(repo, lease, record, verdict, twins)
-    if superseded and (verdict.state is State.READY or verdict.reruns):
+    if _store(repo, lease, record, verdict, twins):
         return utc_now()
     if verdict.reruns and send_reruns(repo, pull, facts.ci.runs, verdict.reruns, lease):
         return utc_now()
@@ -124,7 +123,7 @@ def _unjudged_twins(snapshot: Snapshot, pull: Pull) -> list[int]:
 def _store(
     repo: Repo, lease: Lease, record: PullRecord, verdict: Verdict, twins: Sequence[int] = ()
 ) -> bool:
-    """Returns whether an event arrived while the facts were being read."""
+    """Returns whether the facts must be read again before the verdict is acted on."""
     with repo.database.transaction() as conn:
         lease.hold(conn)
         superseded = lease.superseded(conn)
@@ -135,8 +134,9 @@ def _store(
             state=verdict.state,
             headline=verdict.title,
             open_items=len(rows(verdict.open_items)),
-            fresh=not (superseded or twins),
         )
+        unconfirmed = _may_have_missed_events(before, record)
+        record = replace(record, fresh=not (superseded or unconfirmed or twins))
         pulls.save(conn, record, verdict)
         shown.note(conn, repo.id, record.number, verdict)
         for head in sorted({record.head, before.head if before else record.head}):
@@ -145,7 +145,17 @@ def _store(
             due.wake_pull(conn, repo.id, twin, cause=lease.cause)
         _pass_on_change(conn, before, record, lease.cause)
     log.info("judged", pull=record.number, head=record.head, state=verdict.state.value)
-    return superseded
+    return unconfirmed or (superseded and (verdict.state is State.READY or bool(verdict.reruns)))
+
+
+def _may_have_missed_events(before: PullRecord | None, after: PullRecord) -> bool:
+    """What is stored decides which events wake a PR, and until now that was `before`.
+
+    A second look sees whatever they told of. It costs no quota, as nothing else has changed.
+    """
+    if not before or (before.status, before.base, before.head) != ("open", after.base, after.head):
+        return True
+    return after.state == State.READY != before.state
 
 
 def _pass_on_change(
