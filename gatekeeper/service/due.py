@@ -26,6 +26,11 @@ def check(repo_id: int, head: str) -> Task:
     return Task("check", repo_id, head)
 
 
+def late_write(repo_id: int, head: str) -> Task:
+    """Look at a commit's check again, after a write to it that got no clear answer."""
+    return Task("late_write", repo_id, head)
+
+
 def command(repo_id: int, command_id: str) -> Task:
     """Carry out a comment or a press of a button."""
     return Task("command", repo_id, command_id)

@@ -111,7 +111,7 @@ def _send(repo: Repo, pull: Pull, run: Run, record: RerunRecord) -> str | None:
     except RerunNotSent as error:
         with repo.database.transaction() as conn:
             reruns.release(conn, repo.id, record.run)
-        raise Unavailable(str(error)) from error
+        raise Unavailable(str(error), error.retry_after) from error
     except RerunRefused as error:
         with repo.database.transaction() as conn:
             reruns.refuse(conn, repo.id, record.run, str(error))

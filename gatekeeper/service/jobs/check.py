@@ -14,7 +14,7 @@ from gatekeeper.gate.words import listing
 from gatekeeper.github.checks import CheckContent, CheckRun
 from gatekeeper.github.errors import Refused
 from gatekeeper.github.repos import RepoApi
-from gatekeeper.service import check_text, links
+from gatekeeper.service import check_text, due, links
 from gatekeeper.service.context import Repo, Service
 from gatekeeper.service.policies import stored_rules
 from gatekeeper.store import groups, pulls
@@ -25,6 +25,8 @@ from gatekeeper.store.queue import mark_due
 UNPROCESSABLE = 422
 # GitHub allows 500 writes an hour, so jobs that merely start and pass are shown only this often.
 PROGRESS_EVERY = timedelta(minutes=15)
+# A write that got no clear answer, or whose sender died, can take effect this much later.
+IN_FLIGHT = timedelta(minutes=1)
 
 log = structlog.get_logger()
 
@@ -37,6 +39,15 @@ class _Judged:
 
 
 def run(service: Service, lease: Lease) -> datetime | None:
+    later = _reconcile(service, lease)
+    if lease.failures:
+        with service.database.transaction() as conn:
+            task = due.late_write(lease.task.repo_id, lease.task.key)
+            mark_due(conn, task, utc_now() + IN_FLIGHT, lease.cause)
+    return later
+
+
+def _reconcile(service: Service, lease: Lease) -> datetime | None:
     repo, head = service.repo(lease.task.repo_id), lease.task.key
     if repo is None or stored_rules(repo.record).policy.observing:
         return None
@@ -99,8 +110,8 @@ def _postponed_until(published: CheckRun, wanted: CheckContent) -> datetime | No
     written_at = published.external_id.partition("@")[2]
     if not (alike and written_at.isdecimal() and _same_state(published, wanted)):
         return None
-    due = datetime.fromtimestamp(int(written_at), UTC) + PROGRESS_EVERY
-    return due if due > utc_now() and wanted.conclusion != "success" else None
+    until = datetime.fromtimestamp(int(written_at), UTC) + PROGRESS_EVERY
+    return until if until > utc_now() and wanted.conclusion != "success" else None
 
 
 def _write(api: RepoApi, head: str, published: CheckRun | None, wanted: CheckContent) -> None:
