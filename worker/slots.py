@@ -17,6 +17,8 @@ from worker.jobs import Perform
 
 BOOT_SECONDS = 120
 LEAST_PATIENCE_SECONDS = 2
+# After a whole machine has stood still, its workers need a moment to show that they live.
+LAST_CHANCE_SECONDS = 1
 _SPAWN = multiprocessing.get_context("spawn")
 
 
@@ -28,6 +30,7 @@ class Slot:
         self._vitals = _SPAWN.RawValue(child.Vitals)
         self._call: Future[None] | None = None
         self._is_killed = False
+        self._missed_at: float | None = None
         self.born = time.monotonic()
         self._pool = ProcessPool(
             max_workers=1,
@@ -37,13 +40,18 @@ class Slot:
         )
 
     @property
+    def pid(self) -> int:
+        """Zero until the process has started."""
+        return int(self._vitals.pid)
+
+    @property
     def token(self) -> str:
         """Of the lease that the process is working on, if any."""
         return str(self._vitals.token.decode())
 
     @property
     def is_ready(self) -> bool:
-        return bool(self._vitals.pid) and not self._is_killed
+        return bool(self.pid) and not self._is_killed
 
     @property
     def is_in_call(self) -> bool:
@@ -67,7 +75,9 @@ class Slot:
         if self.token and now - vitals.job_began > limit:
             return f"The task took over {limit:g} seconds. Raise GATEKEEPER_JOB_TIMEOUT_SECONDS."
         patience = max(vitals.lease_seconds, self._settings.lease_seconds, LEAST_PATIENCE_SECONDS)
-        return "The worker stopped answering." if now - vitals.pulse > patience else None
+        self._missed_at = (self._missed_at or now) if now - vitals.pulse > patience else None
+        is_gone = self._missed_at and now - self._missed_at > LAST_CHANCE_SECONDS
+        return "The worker stopped answering." if is_gone else None
 
     def ask_to_stop(self) -> None:
         """An rq worker then takes no further job."""
@@ -83,6 +93,6 @@ class Slot:
 
     def _signal(self, number: signal.Signals) -> None:
         # Once a child is reaped, its id may be a stranger's.
-        if any(process.pid == self._vitals.pid for process in multiprocessing.active_children()):
+        if any(process.pid == self.pid for process in multiprocessing.active_children()):
             with suppress(ProcessLookupError):
-                os.kill(self._vitals.pid, number)
+                os.kill(self.pid, number)

@@ -12,15 +12,20 @@ from sqlalchemy import Connection, exc
 
 from gatekeeper.errors import GatekeeperError, Unavailable
 
-__all__ = ["Connection", "Database"]
+__all__ = ["Connection", "Database", "Deadlock"]
 
 LOCK_WAIT_SECONDS = 30
+_DEADLOCK_DETECTED = "40P01"
 _SCHEMA_LOCK = int.from_bytes(b"gatekeep")
 # A frozen process must not keep its rows locked, nor others wait for it without end.
 _POSTGRES_LIMITS = (
     f"SELECT set_config('lock_timeout', '{LOCK_WAIT_SECONDS}s', true),"
     f" set_config('idle_in_transaction_session_timeout', '{LOCK_WAIT_SECONDS}s', true)"
 )
+
+
+class Deadlock(Unavailable):
+    """PostgreSQL undid this transaction to let another go on. It can be repeated at once."""
 
 
 class Database:
@@ -58,6 +63,8 @@ def _reporting_outages(block: AbstractContextManager[Connection]) -> Iterator[Co
     except exc.DBAPIError as error:
         if not _is_outage(error):
             raise
+        if getattr(error.orig, "sqlstate", None) == _DEADLOCK_DETECTED:
+            raise Deadlock("Another change got in the way of this one. Try again.") from error
         reason = str(error.orig).partition("\n")[0].rstrip(".")
         raise Unavailable(
             f"The database is unavailable: {reason}. Check DATABASE_URL, or GATEKEEPER_HOME and "
