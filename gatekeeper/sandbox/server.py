@@ -19,6 +19,7 @@ class Server:
     def __init__(self, app: WSGIApplication, port: int = 0, threads: int = THREADS) -> None:
         # A backlog of requests is what a load test sets out to cause.
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+        logging.getLogger("waitress").addFilter(_is_no_cut_off)
         self._sockets: dict[int, Any] = {}
         self._workers = ThreadedTaskDispatcher()
         server = TcpWSGIServer(
@@ -50,6 +51,11 @@ class Server:
         # waitress's own loop has no way to stop it from another thread.
         while not self._closing:
             wasyncore.loop(timeout=1, use_poll=True, map=self._sockets, count=1)
+
+
+def _is_no_cut_off(record: logging.LogRecord) -> bool:
+    """Bodies are cut off on purpose."""
+    return "too few bytes" not in str(record.msg)
 
 
 def is_loopback(url: str) -> bool:

@@ -5,7 +5,7 @@ import random
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from io import BytesIO
@@ -27,6 +27,7 @@ class Exchange:
     request_headers: dict[str, str]
     request_body: bytes
     at: float
+    ended: float = 0.0
     status: int = 0
     content_type: str = ""
     body: bytes = b""
@@ -76,6 +77,7 @@ class Fault:
     status: int | None
     seconds: float
     dice: random.Random
+    meanwhile: Callable[[], object] | None
 
     def strikes(self, method: str, path: str) -> bool:
         matches = fnmatchcase(f"{method} {path}", self.pattern) or fnmatchcase(path, self.pattern)
@@ -103,16 +105,20 @@ class Faults:
         seed: int = 0,
         status: int | None = None,
         seconds: float = 1.0,
-    ) -> None:
+        meanwhile: Callable[[], object] | None = None,
+    ) -> Fault:
         """Fail requests that match a glob over "METHOD /path" or "/path".
 
         `seconds` is how long a `hang` lasts, or how long a rate limit asks the client to wait.
+        `meanwhile` is called once the request has arrived, and before it has any effect.
         """
         if kind not in get_args(FaultKind):
             raise ValueError(f"No fault is called {kind!r}. Choose from {get_args(FaultKind)}.")
-        self._faults.append(
-            Fault(pattern, kind, times, chance, status, seconds, random.Random(seed))
-        )
+        fault = Fault(pattern, kind, times, chance, status, seconds, random.Random(seed), meanwhile)
+        with self._lock:
+            # One that is aimed at a moment goes before those that strike by chance.
+            self._faults.insert(0 if meanwhile else len(self._faults), fault)
+        return fault
 
     def clear(self) -> None:
         self._faults.clear()
@@ -137,10 +143,12 @@ class Traffic:
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         exchange = self._begin(Request(environ))
         fault = self.faults.draw(exchange.method, exchange.path)
+        if fault and fault.meanwhile:
+            fault.meanwhile()
         time.sleep(self.faults.latency + (fault.seconds if fault and fault.kind == "hang" else 0))
         reply = self._answer(environ, fault)
         exchange.fault = fault.kind if fault else None
-        exchange.status = reply.status_code
+        exchange.status, exchange.ended = reply.status_code, time.time()
         exchange.content_type = reply.mimetype or ""
         if self.journal.keep_bodies:
             exchange.body = reply.get_data()

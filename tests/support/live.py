@@ -12,9 +12,13 @@ from tests.support.servers import free_port, wait_until
 
 
 class LiveService:
-    """With DATABASE_URL and REDIS_URL in `environment` it runs as the Procfile does."""
+    """With DATABASE_URL and REDIS_URL in `environment` it runs as the Procfile does.
 
-    def __init__(self, sandbox, home, environment=None):
+    `source` is a folder with a copy of the packages to run instead.
+    """
+
+    def __init__(self, sandbox, home, environment=None, source=None):
+        self.source = source
         self.sandbox, self.home, self.port = sandbox, home, free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.environment = {
@@ -51,11 +55,14 @@ class LiveService:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
 
-    def start(self, command):
+    def start(self, name):
+        """A name such as `worker.2` starts a further process of one command."""
+        command = name.partition(".")[0]
         port = [] if command == "worker" else ["--port", str(self.port)]
         with self.log.open("ab") as log:
-            self.processes[command] = subprocess.Popen(
+            self.processes[name] = subprocess.Popen(
                 [sys.executable, "-m", "gatekeeper", command, *port],
+                cwd=self.source,
                 env=os.environ | self.environment,
                 stdout=log,
                 stderr=log,
@@ -63,6 +70,6 @@ class LiveService:
             )
 
     def is_up(self):
-        with suppress(requests.ConnectionError):
+        with suppress(requests.RequestException):
             return requests.get(f"{self.url}/healthz", timeout=10).ok
         return False

@@ -61,9 +61,9 @@ class Server:
             assert self.process.poll() is None, (self.folder / "log").read_text()
         return self
 
-    def stop(self):
+    def stop(self, number=None):
         if self.process is not None:
-            self.process.send_signal(self.stop_signal)
+            self.process.send_signal(number or self.stop_signal)
             self.process.wait()
             self.process = None
 
@@ -125,6 +125,10 @@ class PostgresServer(Server):
         except psycopg.OperationalError:
             return False
         return True
+
+    def crash(self):
+        """Its "immediate" shutdown, after which it must recover from its log."""
+        self.stop(signal.SIGQUIT)
 
     def create_database(self):
         """The URL of a new, empty database."""
