@@ -107,6 +107,7 @@ class Settings(BaseSettings):
     log_level: LogLevel = "info"
     sweep_seconds: Seconds = 600
     batch_seconds: float = Field(default=300, ge=0, le=YEAR_SECONDS)
+    rate_factor: float = Field(default=1, ge=0.1, le=1e6)
     lease_seconds: Seconds = 60
     job_timeout_seconds: Seconds = 1800
     shutdown_seconds: Seconds = 20

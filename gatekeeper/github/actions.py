@@ -86,8 +86,8 @@ class Actions(Subject):
         path, query = f"{self._root}/actions/runs", {"head_sha": full_sha(sha)}
         return pages.counted(self._http, WorkflowRun, path, "workflow_runs", query)
 
-    def history(self, workflow: str | None, branch: str) -> Iterator[WorkflowRun]:
-        """A branch's runs of one workflow (its id or file name) or of all, newest first.
+    def history(self, workflow: str | None, branch: str | None) -> Iterator[WorkflowRun]:
+        """Runs of one workflow (its id or file name) or all, on one branch or all, newest first.
 
         There is no filter by date, since a moving date in the URL would defeat its ETag.
         """

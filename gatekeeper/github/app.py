@@ -17,9 +17,6 @@ from gatekeeper.github.paths import repository_root, segment
 from gatekeeper.github.transport import Transport
 from gatekeeper.github.wire import Wire
 
-# The share of an installation's hourly quota that only writes and urgent reads may spend.
-RESERVE = 0.05
-
 
 class AppInfo(Model):
     id: int
@@ -70,8 +67,10 @@ class App:
         private_key: str,
         api_url: str | None = None,
         cache_dir: Path | None = None,
+        rate_factor: float = 1,
     ) -> None:
         self.id = app_id
+        self._rate_factor = rate_factor
         self._cache_dir = cache_dir
         self._http = Transport(Wire(api_url), AppKey(app_id, private_key), cache_dir=None)
         self._clients: dict[int, GitHub] = {}
@@ -98,7 +97,7 @@ class App:
         identity = digest(wire.api_url, self._http.credentials.identity, str(installation_id))
         mint = partial(self._mint, installation_id)
         token = InstallationToken(identity, mint, folder / "tokens" if folder else None)
-        client = GitHub(Transport(wire, token, folder, RESERVE))
+        client = GitHub(Transport(wire, token, folder, self._rate_factor))
         return self._clients.setdefault(installation_id, client)
 
     def hook_config(self) -> HookConfig:

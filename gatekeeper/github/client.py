@@ -4,7 +4,7 @@ from pathlib import Path
 
 from gatekeeper.github import pages
 from gatekeeper.github.auth import FixedToken
-from gatekeeper.github.limits import Quota
+from gatekeeper.github.limits import Priority, Quota
 from gatekeeper.github.models import MaybeTime, Model, Text, at
 from gatekeeper.github.parallel import in_parallel
 from gatekeeper.github.repos import RepoApi, Repository
@@ -44,6 +44,10 @@ class GitHub:
     def quota(self) -> Quota | None:
         """As of this client's last reply. None before that, or where GitHub sets no limit."""
         return self._http.limits.quota
+
+    def wait_for(self, priority: Priority) -> float:
+        """Seconds until such work should begin, as far as this machine's processes know."""
+        return self._http.limits.wait_for(priority)
 
     def token(self) -> str | None:
         """For git, as the password of `x-access-token`."""

@@ -1,17 +1,30 @@
-"""GitHub's rate limits, and the share of the quota that is kept for taking a green back."""
+"""GitHub's rate limits, and the shares of them that are kept for more pressing work."""
 
 import math
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import Enum
 from pathlib import Path
 
 from gatekeeper.github.cache import write_private
 from gatekeeper.github.errors import RateLimited
+from gatekeeper.github.pace import Pace
 
 # GitHub asks for a minute's wait when it names no time.
 _DEFAULT_WAIT = 60.0
 _LONGEST_WAIT = 3600.0
+
+
+class Priority(Enum):
+    """Kinds of work, each with the share of every limit that it leaves to those before it."""
+
+    # What this leaves is the reserve, which only writes and urgent reads may spend.
+    EVENT = 0.1
+    # Looking for what no event told of, where it may matter.
+    WATCH = 0.2
+    ROUTINE = 0.3
+    BACKGROUND = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,25 +56,36 @@ class _Pause:
 
 
 class Limits:
-    def __init__(self, folder: Path | None, identity: str, reserve: float) -> None:
+    def __init__(self, folder: Path | None, identity: str, rate_factor: float | None) -> None:
         self.quota: Quota | None = None
-        self._reserve = reserve
         self._everything = _Pause(folder / f"{identity}.all" if folder else None)
-        self._ordinary = _Pause(folder / f"{identity}.ordinary" if folder else None)
+        self._pauses = {
+            priority: _Pause(folder / f"{identity}.{priority.name.lower()}" if folder else None)
+            for priority in (Priority if rate_factor else ())
+        }
+        self._pace = Pace(folder / identity, rate_factor) if folder and rate_factor else None
 
-    def admit(self, urgent: bool) -> None:
+    def wait_for(self, priority: Priority) -> float:
+        """Seconds until work of this priority should begin."""
+        pace = self._pace.wait(priority.value) if self._pace else 0
+        return max(0, pace, self._everything.left(), self._paused(priority))
+
+    def admit(self, is_write: bool, urgent: bool) -> None:
         if (wait := self._everything.left()) > 0:
             raise _limited("GitHub's rate limit is reached", wait)
-        if not urgent and (wait := self._ordinary.left()) > 0:
+        if not (urgent or is_write) and (wait := self._paused(Priority.EVENT)) > 0:
             raise _limited("What is left of GitHub's rate limit is kept for urgent work", wait)
+        if self._pace:
+            self._pace.note(is_write)
 
     def note(self, headers: Mapping[str, str]) -> None:
         """Learn the quota from any reply."""
         quota = _quota(headers)
         if quota and headers.get("x-ratelimit-resource", "core") == "core":
             self.quota = quota
-            if self._reserve and quota.remaining <= quota.limit * self._reserve:
-                self._ordinary.start(quota.reset - time.time())
+            for priority, pause in self._pauses.items():
+                if quota.remaining <= quota.limit * priority.value and pause.left() <= 0:
+                    pause.start(quota.reset - time.time())
 
     def check(self, status: int, headers: Mapping[str, str], reason: str) -> None:
         """Raise if this refusal is a rate limit, and hold back later requests until it ends."""
@@ -78,6 +102,9 @@ class Limits:
             return
         self._everything.start(wait)
         raise _limited("GitHub's rate limit is reached", wait)
+
+    def _paused(self, priority: Priority) -> float:
+        return self._pauses[priority].left() if self._pauses else 0
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:

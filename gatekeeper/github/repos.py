@@ -9,8 +9,8 @@ from gatekeeper.github.branches import Branches
 from gatekeeper.github.checks import Checks
 from gatekeeper.github.errors import NotFound
 from gatekeeper.github.issues import Issues
-from gatekeeper.github.models import Model, Text, parse
-from gatekeeper.github.paths import repository_root, segment, segments
+from gatekeeper.github.models import Model, Sha, Text, Time, at, parse
+from gatekeeper.github.paths import full_sha, repository_root, segment, segments
 from gatekeeper.github.pulls import Pulls
 from gatekeeper.github.transport import Transport
 
@@ -51,6 +51,15 @@ class Repository(Model):
 class _Collaborator(Model):
     permission: str
     role_name: Text = ""
+
+
+class _Parent(Model):
+    sha: Sha
+
+
+class CommitOrigin(Model):
+    parents: tuple[_Parent, ...]
+    committed_at: Time = at("commit.committer.date")
 
 
 class _Content(Model):
@@ -95,6 +104,9 @@ class RepoApi:
                 f"{path} at {ref} is not a plain file of at most 1 MB. Make it one."
             )
         return base64.b64decode(found.content)
+
+    def commit(self, sha: str) -> CommitOrigin:
+        return self._http.get(CommitOrigin, f"{self._root}/commits/{full_sha(sha)}")
 
     def role(self, login: str) -> Role:
         path = f"{self._root}/collaborators/{segment(login)}/permission"

@@ -13,6 +13,7 @@ import requests
 from pydantic_core import from_json
 
 from gatekeeper.errors import Unavailable
+from gatekeeper.github import etags
 from gatekeeper.github.auth import Credentials
 from gatekeeper.github.cache import ReplyCache, Stored, digest
 from gatekeeper.github.errors import Gone, NotFound, Uncertain, refusal
@@ -37,12 +38,17 @@ class Reply(NamedTuple):
 
 class Transport:
     def __init__(
-        self, wire: Wire, credentials: Credentials, cache_dir: Path | None, reserve: float = 0
+        self,
+        wire: Wire,
+        credentials: Credentials,
+        cache_dir: Path | None,
+        rate_factor: float | None = None,
     ) -> None:
+        """With a `rate_factor` it keeps a reserve, and counts towards the secondary limits."""
         self.wire = wire
         self.credentials = credentials
         identity = digest(wire.api_url, credentials.identity)
-        self.limits = Limits(cache_dir / "limits" if cache_dir else None, identity, reserve)
+        self.limits = Limits(cache_dir / "limits" if cache_dir else None, identity, rate_factor)
         self._cache = ReplyCache(cache_dir / "replies", identity) if cache_dir else None
         self._urgent = False
 
@@ -85,7 +91,7 @@ class Transport:
 
     def _read_once(self, url: str, conditional: bool) -> Reply:
         stored = self._cache.get(url) if self._cache and conditional else None
-        response = self._exchange("GET", url, {"If-None-Match": stored.etag} if stored else None)
+        response = self._exchange("GET", url, stored)
         body = self._body(response)
         next_url = response.links.get("next", {}).get("url", "")
         if stored and response.status_code == 304:
@@ -94,6 +100,7 @@ class Transport:
             raise self._unexpected("GET", url, response)
         value = self._json(body)
         if self._cache and (etag := response.headers.get("ETag")):
+            etag = etags.portable(etag, response.request.headers.get("Authorization", ""), body)
             self._cache.put(url, Stored(etag, next_url, body))
         return Reply(value, next_url, from_cache=False)
 
@@ -117,13 +124,13 @@ class Transport:
         self,
         method: str,
         url: str,
-        headers: Mapping[str, str] | None = None,
+        stored: Stored | None = None,
         body: object = None,
         download: bool = False,
     ) -> requests.Response:
         """A reply that is no error, from wherever a renamed repository has moved to."""
         for _ in range(_MAX_HOPS):
-            response = self._signed(method, url, headers, body)
+            response = self._signed(method, url, stored, body)
             status = response.status_code
             if status >= 500 or status == 408:
                 response.close()
@@ -140,19 +147,23 @@ class Transport:
         raise Unavailable(f"GitHub keeps redirecting {_name(method, url)}. Check GITHUB_API_URL.")
 
     def _signed(
-        self, method: str, url: str, headers: Mapping[str, str] | None, body: object
+        self, method: str, url: str, stored: Stored | None, body: object
     ) -> requests.Response:
         if not self.wire.owns(url):
             raise Unavailable(
                 f"GitHub at {self.wire.api_url} pointed to another host, which is not followed. "
                 "Set GITHUB_API_URL to the address that GitHub knows itself by."
             )
-        self.limits.admit(self._urgent or method != "GET")
-        token = self.credentials.token()
-        response = self.wire.send(method, url, token, headers, body)
+        self.limits.admit(method != "GET", self._urgent)
+
+        def send(token: str | None) -> requests.Response:
+            etag = stored and etags.for_token(stored.etag, token, stored.body)
+            return self.wire.send(method, url, token, {"If-None-Match": etag} if etag else {}, body)
+
+        response = send(token := self.credentials.token())
         if response.status_code == 401 and self.credentials.renew(token):
             response.close()
-            response = self.wire.send(method, url, self.credentials.token(), headers, body)
+            response = send(self.credentials.token())
         self.limits.note(response.headers)
         return response
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import lru_cache
 from http.cookiejar import DefaultCookiePolicy
 from urllib.parse import urlsplit
 
@@ -15,6 +16,7 @@ from gatekeeper.errors import GatekeeperError, Unavailable
 from gatekeeper.github.errors import Uncertain
 
 DEFAULT_API_URL = "https://api.github.com"
+ACCEPT = "application/vnd.github+json"
 _CONNECTIONS = 64
 _CHUNK = 2**16
 # The read timeout alone would let a reply trickle in for ever.
@@ -26,11 +28,16 @@ class Wire:
 
     def __init__(self, api_url: str | None = None, timeout: float = 20) -> None:
         self.api_url = _api_root(api_url or DEFAULT_API_URL)
-        self._session: requests.Session = GitHubSession(min(timeout, 5), timeout)
+        self._timeouts = (min(timeout, 5), timeout)
+        self._session: requests.Session = GitHubSession()
+        # Searching the environment for proxies costs nearly as much as the request itself.
+        self._options_for = lru_cache(maxsize=64)(
+            lambda origin: self._session.merge_environment_settings(origin, {}, True, None, None)
+        )
         self._session.cookies.set_policy(DefaultCookiePolicy(allowed_domains=[]))
         self._session.headers.update(
             {
-                "Accept": "application/vnd.github+json",
+                "Accept": ACCEPT,
                 "X-GitHub-Api-Version": "2022-11-28",
                 "User-Agent": "release-gatekeeper",
                 # Or a proxy may answer from the 60 s lifetime that GitHub gives its replies.
@@ -57,14 +64,17 @@ class Wire:
         # Always given, or requests would look for credentials in ~/.netrc.
         def sign(request: requests.PreparedRequest) -> requests.PreparedRequest:
             if token:
-                request.headers["Authorization"] = f"Bearer {token}"
+                request.headers["Authorization"] = bearer(token)
             return request
 
         with self._failures(method):
-            return self._session.request(
-                method, url, headers=headers, json=body, auth=sign, stream=True,
+            request = requests.Request(method, url, headers, json=body, auth=sign)
+            return self._session.send(
+                self._session.prepare_request(request),
+                timeout=self._timeouts,
                 allow_redirects=False,
-            )  # fmt: skip
+                **self._options_for(_origin(url)),
+            )
 
     def chunks(self, response: requests.Response) -> Iterator[bytes]:
         deadline = time.monotonic() + _LONGEST_TRANSFER
@@ -92,6 +102,10 @@ class Wire:
                 fault = "gave a reply that was cut off. Try again later"
             kind = Unavailable if unsent or method == "GET" else Uncertain
             raise kind(f"GitHub at {self.api_url} {fault}.") from None
+
+
+def bearer(token: str | None) -> str:
+    return f"Bearer {token}" if token else ""
 
 
 def _origin(url: str) -> str:

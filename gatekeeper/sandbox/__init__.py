@@ -40,6 +40,8 @@ class Sandbox(ExitStack):
             "GITHUB_WEBHOOK_SECRET": app.webhook_secret,
             "GITHUB_CLIENT_ID": app.client_id,
             "GITHUB_CLIENT_SECRET": app.client_secret,
+            # Tests play hours in seconds, and the stand-in counts no points.
+            "GATEKEEPER_RATE_FACTOR": "1000",
             "SLACK_API_URL": self.slack.api_url,
             "SLACK_BOT_TOKEN": self.slack.bot_token,
             "SLACK_SIGNING_SECRET": self.slack.signing_secret,

@@ -91,7 +91,8 @@ def app_of(settings: Settings) -> App | None:
     if not (settings.github_app_id and settings.github_private_key):
         return None
     key = settings.github_private_key.get_secret_value()
-    return _app(settings.github_app_id, key, settings.github_api_url, cache_folder(settings))
+    folder = cache_folder(settings)
+    return _app(settings.github_app_id, key, settings.github_api_url, folder, settings.rate_factor)
 
 
 def record_of(found: Repository, installation_id: int | None) -> RepoRecord:

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from gatekeeper.service import due
 from gatekeeper.service.context import Service
+from gatekeeper.service.giving_way import put_off_until
 from gatekeeper.settings import Settings
 from gatekeeper.store.database import Database
 from gatekeeper.store.leases import Lease
@@ -13,8 +14,11 @@ from gatekeeper.store.queue import mark_due
 
 def perform(settings: Settings, database: Database, lease: Lease) -> datetime | None:
     """Run one task, and say when it is next due."""
+    service = Service(settings, database)
+    if (repo := service.repo(lease.task.repo_id)) and (later := put_off_until(repo, lease)):
+        return later
     job = importlib.import_module(f"gatekeeper.service.jobs.{lease.task.kind}")
-    next_due: datetime | None = job.run(Service(settings, database), lease)
+    next_due: datetime | None = job.run(service, lease)
     return next_due
 
 

@@ -28,6 +28,7 @@ class Lease:
     cause: str | None
     failures: int
     seconds: float
+    routine: bool = False
 
     def hold(self, conn: Connection) -> None:
         """Renew the lease, and keep others from taking it until this transaction ends."""
@@ -50,7 +51,7 @@ def start(conn: Connection, token: str, seconds: float) -> Lease | None:
     # A long call into libgit2 stops the heartbeat, so a task that failed gets more room.
     seconds *= 2 ** min(row.failures, 3)
     task = Task(row.kind, row.repo_id, row.key)
-    lease = Lease(task, token, row.generation, row.cause, row.failures, seconds)
+    lease = Lease(task, token, row.generation, row.cause, row.failures, seconds, row.routine)
     lease.hold(conn)
     return lease
 

@@ -94,9 +94,9 @@ def test_a_bad_key_or_id_is_named(github):
 def test_the_reserve_is_left_for_taking_a_green_back(github, repo, new_app):
     github.quota.limit = 40
     client = new_app().installation(repo.installation.id)
-    for number in range(38):
+    for number in range(36):
         assert client.repo(repo.full_name).file(f"missing-{number}", "main") is None
-    assert client.quota.remaining == 2
+    assert client.quota.remaining == 4
 
     other_process = new_app().installation(repo.installation.id).repo(repo.full_name)
     with pytest.raises(RateLimited, match="kept for urgent work"):

@@ -21,6 +21,9 @@ class Quota:
     # GitHub allows 80 and 500. They are off by default, as tests play hours in seconds.
     writes_per_minute: int | None = None
     writes_per_hour: int | None = None
+    # ETags differ for each token. GitHub's have been seen to be plain hashes, but it does not
+    # promise that. With a salt, no client can work them out.
+    etag_salt: str = ""
     _allowances: dict[object, Allowance] = field(default_factory=dict)
 
     def reset(self) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
@@ -79,7 +80,7 @@ def _serve_api(call: Call) -> Response:
         reply = _error(403, "You have exceeded a secondary rate limit.")
         reply.headers["Retry-After"] = str(seconds)
     else:
-        reply = _conditional(request, _dispatch(call))
+        reply = _conditional(request, _dispatch(call), quota.etag_salt)
         exchange.is_write = is_write
         exchange.quota = int(is_metered and reply.status_code != 304)
         quota.allowance(call.caller).used += exchange.quota
@@ -88,10 +89,12 @@ def _serve_api(call: Call) -> Response:
     return reply
 
 
-def _conditional(request: Request, reply: Response) -> Response:
+def _conditional(request: Request, reply: Response, salt: str) -> Response:
     if request.method != "GET" or reply.status_code != 200:
         return reply
-    reply.add_etag(weak=True)
+    varying = (request.headers.get(name) for name in ("Accept", "Authorization", "Cookie"))
+    prefix = salt + "".join(f"{value}:" for value in varying if value)
+    reply.set_etag(hashlib.sha256(prefix.encode() + reply.get_data()).hexdigest(), weak=True)
     reply.headers["Cache-Control"] = "private, max-age=60, s-maxage=60"
     reply.headers["Vary"] = "Accept, Authorization, Cookie, X-GitHub-OTP"
     if request.if_none_match.contains_weak(reply.get_etag()[0] or ""):

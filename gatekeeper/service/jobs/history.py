@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import partial
 
 from gatekeeper.gate.executions import Execution, run_order
@@ -10,6 +10,7 @@ from gatekeeper.gate.pipeline_items import run_names
 from gatekeeper.gate.policy import Policy
 from gatekeeper.gate.runs import Outcome, Run
 from gatekeeper.github.branches import Activity
+from gatekeeper.github.limits import Priority
 from gatekeeper.service import due
 from gatekeeper.service.context import Repo, Service
 from gatekeeper.service.gather.evidence import EvidenceReader, record_runs
@@ -27,8 +28,6 @@ COMMITS_A_TURN = 3
 LOGS_A_TURN = 20
 # A run with more failed jobs is broken outright, and further logs would only say the same.
 LOGS_A_RUN = 20
-# The share of the hourly quota that is left to the gate.
-GATES_SHARE = 0.5
 PAUSE = timedelta(minutes=1)
 # How long after a push an outside pipeline may still start, and anything be rerun or retried.
 MAY_START_FOR = timedelta(hours=1)
@@ -44,14 +43,14 @@ def run(service: Service, lease: Lease) -> datetime | None:
     since = utc_now() - timedelta(days=min(policy.baseline_days, service.settings.retention_days))
     turn = _Turn(repo, lease, policy, since)
     try:
-        more = _quota_returns_at(repo) or any([turn.read_workflow_runs(), turn.read_outside_runs()])
+        more = any([turn.read_workflow_runs(), turn.read_outside_runs()])
     finally:
         # Trouble in reading results must not keep the known issues from being read.
         with service.database.transaction() as conn:
             mark_due(conn, due.known_issues(repo.id), routine=True)
     if more:
         with service.database.transaction() as conn:
-            mark_due(conn, lease.task, _quota_returns_at(repo) or utc_now() + PAUSE, routine=True)
+            mark_due(conn, lease.task, utc_now() + PAUSE, routine=True)
     return None
 
 
@@ -90,7 +89,7 @@ class _Turn:
         again = sorted(incomplete, key=lambda read: (read.key != newest, read.at))
         self.logs_read, called = 0, 0
         for key in [*new, *(each.key for each in again)][:most]:
-            if self.logs_read >= LOGS_A_TURN or _quota_returns_at(self.repo):
+            if self.logs_read >= LOGS_A_TURN or self.repo.github.wait_for(Priority.BACKGROUND):
                 break
             complete = readers[key]()
             called += 1
@@ -133,15 +132,6 @@ class _Turn:
         record_runs(self.repo, read, self.branch, None)
         evidence = (job.evidence for run in read for job in run.jobs if job.evidence)
         return not (any(each.retry for each in evidence) or any(run.problem for run in runs))
-
-
-def _quota_returns_at(repo: Repo) -> datetime | None:
-    """None while there is quota to spare."""
-    quota = repo.github.quota
-    if quota is None or quota.remaining >= quota.limit * GATES_SHARE:
-        return None
-    reset = datetime.fromtimestamp(quota.reset, UTC)
-    return reset if reset > utc_now() else None
 
 
 def _with_predecessor(run: Run, listed: Sequence[Run]) -> list[Run]:

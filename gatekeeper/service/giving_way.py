@@ -1,0 +1,84 @@
+"""Which work waits when GitHub's limits run short, so that the rest can go on.
+
+Work that waits changes nothing, whereas work that fails takes its green away. So whatever may
+have to take a green back never waits: if it can't read, it withdraws the green from the reserve.
+"""
+
+import random
+from datetime import datetime, timedelta
+
+from gatekeeper.gate.codes import State
+from gatekeeper.gate.verdict import Verdict
+from gatekeeper.github.limits import Priority
+from gatekeeper.service.context import Repo
+from gatekeeper.store import groups, pulls, releases
+from gatekeeper.store.columns import utc_now
+from gatekeeper.store.database import Connection
+from gatekeeper.store.leases import Lease
+from gatekeeper.store.pulls import PullRecord
+
+# Tasks that one limit held back come back over this many seconds, the most pressing soonest.
+SPREAD = {Priority.EVENT: 10, Priority.WATCH: 60, Priority.ROUTINE: 120, Priority.BACKGROUND: 240}
+
+
+def put_off_until(repo: Repo, lease: Lease) -> datetime | None:
+    """None if the task may run now."""
+    if not repo.github.wait_for(Priority.BACKGROUND):
+        return None
+    with repo.database.reading() as conn:
+        priority, green = _standing(conn, lease)
+    if priority is None or not (wait := repo.github.wait_for(priority)):
+        return None
+    until = utc_now() + timedelta(seconds=wait + random.uniform(0, SPREAD[priority]))
+    if green and green.changes_at:
+        return min(until, green.changes_at) if green.changes_at > utc_now() else None
+    return until
+
+
+def _standing(conn: Connection, lease: Lease) -> tuple[Priority | None, Verdict | None]:
+    """The task's priority, which is None if it never waits, and the green that it watches."""
+    match lease.task.kind:
+        case "pull":
+            return _of_pull(conn, lease)
+        case "group":
+            group = groups.get(conn, lease.task.repo_id, lease.task.key)
+            return (
+                (Priority.WATCH, _green(group.verdict)) if group and group.fresh else (None, None)
+            )
+        case "release":
+            return _of_release(conn, lease)
+        case "sweep":
+            return Priority.WATCH, None
+        case "history" | "known_issues":
+            return Priority.BACKGROUND if lease.routine else Priority.EVENT, None
+    return None, None
+
+
+def _of_pull(conn: Connection, lease: Lease) -> tuple[Priority | None, Verdict | None]:
+    repo_id, number = lease.task.repo_id, int(lease.task.key)
+    records = {each.number: each for each in pulls.open_pulls(conn, repo_id)}
+    record = records.get(number)
+    if record and record.fresh:
+        if record.state == State.READY:
+            return Priority.WATCH, pulls.verdict_of(conn, repo_id, number)
+        return Priority.ROUTINE, None
+    doubted = {each.number for each in records.values() if _is_doubted(each)}
+    # After an event, another PR's green may be on a commit that this one now shares.
+    if number in doubted or (doubted and not lease.routine):
+        return None, None
+    return Priority.WATCH if record is None and lease.routine else Priority.EVENT, None
+
+
+def _of_release(conn: Connection, lease: Lease) -> tuple[Priority | None, Verdict | None]:
+    release = releases.get(conn, lease.task.repo_id, lease.task.key)
+    if green := _green(release.verdict if release else None):
+        return Priority.WATCH if lease.routine and not lease.cause else None, green
+    return Priority.ROUTINE if lease.routine else Priority.EVENT, None
+
+
+def _is_doubted(pull: PullRecord) -> bool:
+    return pull.state == State.READY and not pull.fresh
+
+
+def _green(verdict: Verdict | None) -> Verdict | None:
+    return verdict if verdict and verdict.state is State.READY else None
