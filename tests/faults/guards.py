@@ -1,0 +1,83 @@
+"""Takes a guard out of a scratch copy of the service, to show that the harness notices."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+
+
+@dataclass(frozen=True)
+class Guard:
+    # The oracle's method that must object once it is gone.
+    promise: str
+    module: str
+    text: str
+    replacement: str
+    # The stories that lean on it.
+    stories: tuple[str, ...]
+
+
+GUARDS = {
+    "stale-green": Guard(
+        "greens",
+        "gatekeeper/service/jobs/check.py",
+        "state is State.READY and not all(each.fresh for each in judged)",
+        "False",
+        ("is_run_again_at_the_first_look",),
+    ),
+    "mid-run-event": Guard(
+        "endings",
+        "gatekeeper/store/queue.py",
+        "index_elements=tasks.primary_key.columns,",
+        "index_elements=tasks.primary_key.columns, where=old.lease_token.is_(None),",
+        ("is_run_again_while_published", "is_waived_and_revoked", "fails"),
+    ),
+    "waiver-before-answer": Guard(
+        "waivers",
+        "gatekeeper/service/waive.py",
+        "_add(repo, _waivers_of(items, pull.base, pull.number, pull.head, decision, policy))",
+        "made = _waivers_of(items, pull.base, pull.number, pull.head, decision, policy); "
+        "__import__('threading').Timer(5, _add, (repo, made)).start()",
+        ("is_waived",),
+    ),
+    "rerun-once": Guard(
+        "reruns",
+        "gatekeeper/service/rerun.py",
+        'log.warning("rerun unconfirmed", run=run.id, reason=str(error))',
+        "return _send(repo, pull, run, record)",
+        ("is_rerun",),
+    ),
+    "reply-once": Guard(
+        "replies",
+        "gatekeeper/service/jobs/command.py",
+        "each.app_id == ours and marker in each.body",
+        "False",
+        ("is_waived_and_revoked",),
+    ),
+    "round-once": Guard(
+        "rounds",
+        "gatekeeper/gate/ledger_text.py",
+        "round_prefix(branch) + digest[:10]",
+        "round_prefix(branch) + __import__('secrets').token_hex(5)",
+        ("asks_for_a_round",),
+    ),
+    "post-once": Guard(
+        "posts",
+        "gatekeeper/slack/senders.py",
+        'payload.get("marker") == marker',
+        "False",
+        ("asks_for_a_report",),
+    ),
+}
+
+
+def copy_service(folder, without=None):
+    for package in ("gatekeeper", "worker"):
+        shutil.copytree(ROOT / package, folder / package)
+    if without:
+        guard = GUARDS[without]
+        source = (folder / guard.module).read_text()
+        assert source.count(guard.text) == 1, f"{guard.module} no longer has the guard {without}"
+        (folder / guard.module).write_text(source.replace(guard.text, guard.replacement))
+    return folder
