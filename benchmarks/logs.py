@@ -117,7 +117,8 @@ def against_gzip(folder: Path, scratch: Path) -> None:
     )
     size = sum(Path(path).stat().st_size for path in unpacked) / MB
     print(
-        f"{len(packed)} logs, {size:.0f} MB: {ours:.2f} s, {ours / theirs:.1f} times gzip's {theirs:.2f} s"
+        f"{len(packed)} logs, {size:.0f} MB: {ours:.2f} s, {ours / theirs:.1f} times gzip's "
+        f"{theirs:.2f} s"
     )
 
 

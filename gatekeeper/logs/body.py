@@ -14,7 +14,13 @@ from gatekeeper.logs.window import Window
 Line = tuple[int, str]
 
 UNSTACKED_LINES = 40
-_BOUNDARIES = (Signal.STARTED, Signal.FINISHED, Signal.STOPPED, Signal.CASE_BEGAN)
+_BOUNDARIES = (
+    Signal.STARTED,
+    Signal.FINISHED,
+    Signal.SUITE_FAILED,
+    Signal.STOPPED,
+    Signal.CASE_BEGAN,
+)
 _CAUSES = ("Caused by: ", "Suppressed: ")
 MOCHA_INDENT = 7
 

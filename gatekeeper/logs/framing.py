@@ -15,7 +15,8 @@ from gatekeeper.logs.window import Window, clean
 ECHO_BYTES = 128 * 1024
 _MARKS = Keywords(
     keywords(
-        "##[group]Run |##[error]|##[section]Starting: |Post job cleanup|Cleaning up orphan processes",
+        "##[group]Run |##[error]|##[section]Starting: |Post job cleanup"
+        "|Cleaning up orphan processes",
         'travis_time:|" exited with |" failed and exited with |Done. Your build exited',
         "No output has been received|The job exceeded the max",
         "[Pipeline] { (|Finished: SUCCESS|~~~ Running|~~~ Preparing|#!/bin/",

@@ -1,5 +1,8 @@
 """Picks an error's message, and its file and line, out of the lines that report it."""
 
+# The look-alike characters are the ones that tools print.
+# ruff: noqa: RUF001
+
 import re
 from collections.abc import Iterable
 
@@ -28,7 +31,8 @@ _PLACE = re.compile(
     r"(?::(?:line )?|\", line |\((?=\d+,\d+\)|\d+\) ?:))(\d{1,9})\b"
 )
 _LIBRARY = re.compile(
-    r"site-packages|node_modules|/lib/python|/rustc/|/gems/|node:|Assert\w*\.java|at (?:org\.(?:junit|testng)|java|jdk|sun)\."
+    r"site-packages|node_modules|/lib/python|/rustc/|/gems/|node:|Assert\w*\.java"
+    r"|at (?:org\.(?:junit|testng)|java|jdk|sun)\."
 )
 
 

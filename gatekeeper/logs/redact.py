@@ -23,7 +23,8 @@ _PATTERNS = (
     r"()\b(?:sk-[\w-]{32,}|[sr]k_(?:live|test)_\w{16,})",
     r"()\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
     r"(://)(?:[^\s/:@]*:[^\s/]+|[\w-]{20,})(?P<tail>@)",
-    r"(?i:([?&;](?:[\w-]{0,30}(?:signature|token|credential|secret)|sig|key|jwt|sas)=)[^\s&\"'<>]+)",
+    r"(?i:([?&;](?:[\w-]{0,30}(?:signature|token|credential|secret)|sig|key|jwt"
+    r"|sas)=)[^\s&\"'<>]+)",
     r"(?i:((?:authorization|cookie)[\"']?: *[\"']?(?:(?:bearer|basic|token) +)?)[^\s\"']{8,})",
     r"(\b[Bb]earer +)[\w.~+/=-]{16,}",
     r"( (?:-u|--user) [\"']?[A-Za-z][^\s:]*:)[^\s\"']+",
@@ -31,7 +32,8 @@ _PATTERNS = (
     rf"(?i:({_SECRET_NAME}=)(?:\"[^\"\n]+\"|'[^'\n]+'|[^\s\"'=&;,)]+[^\s\"'&;,)]{{3,}}))",
     rf"(?i:({_SECRET_NAME}[\"'] ?(?::|=>) ?[\"'])[^\"'\n]{{4,}})",
     # After a colon, prose follows as often as a secret does: "unexpected token: identifier".
-    rf"(?i:({_SECRET_NAME}(?:: +| = )[\"']?)(?:[\w+/=.!@#$%-]{{6,}}\d|[a-z]*\d[\w+/=.!@#$%-]{{6}})\S*)",
+    rf"(?i:({_SECRET_NAME}(?:: +| = )[\"']?)(?:[\w+/=.!@#$%-]{{6,}}\d"
+    rf"|[a-z]*\d[\w+/=.!@#$%-]{{6}})\S*)",
     r"(?i:(passw(?:or)?d(?:: +| = ))\S{4,})",
 )
 _PRESENT = PatternSet([f"(?s:.*)(?:{pattern})" for pattern in _PATTERNS])

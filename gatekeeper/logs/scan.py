@@ -47,6 +47,7 @@ class Scan:
         self._pending: list[_Hit] = []
         self._claimed_ahead: list[int] = []
         self._lines_left = limits.FAILURE_LINES
+        self._test_failed = False  # since the last suite ended
         self._most_notes = limits.NOTES
 
     def feed(self, window: Window, start: int, end: int) -> None:
@@ -132,10 +133,17 @@ class Scan:
             failed := number(groups["failed"]) + number(groups.get("errors"))
         ):
             self.tally.count(failed, window.line_number(at))
-        if rule.role is not Role.NOTICE:
+        if rule.role is not Role.NOTICE and not self._only_repeats(rule):
             if self._case and self._case[1] and rule.signal is Signal.STOPPED and not detail:
                 detail = Detail([text], test=self._case[1])  # the test that crashed or hung
             self._pending.append((at, line, rule, groups, detail))
+
+    def _only_repeats(self, rule: Rule) -> bool:
+        if rule.signal is Signal.SUITE_FAILED:
+            repeats, self._test_failed = self._test_failed, False
+            return repeats
+        self._test_failed |= rule.kind is Kind.TEST
+        return False
 
     def _hear(self, signal: Signal, window: Window, at: int, groups: Groups) -> None:
         if signal is Signal.CASE_BEGAN:
@@ -173,14 +181,16 @@ class Scan:
             elif detail and any(hits[n][1].kind is Kind.INFRA for n in detail.claimed if n in hits):
                 note.kind = Kind.INFRA
             key: object = (rule.role is Role.MENTION and rule, note.test, note.path, *note.message)
-            known: Note | None = self.notes.setdefault(key, note)
+            known = self.notes.setdefault(key, note)
         else:
             is_record = (rule.is_vague or rule.kind is Kind.INFRA) and is_log_record(line)
             key = line.translate(None, b"0123456789") if is_record else line
-            if not (known := self.notes.get(key)):
+            if key not in self.notes:
                 text = as_text(line).strip()
-                known = self.notes[key] = Note(rule, rule.kind, line_number, text, [text])
-                known.is_log_record = is_record
+                self.notes[key] = Note(
+                    rule, rule.kind, line_number, text, [text], is_log_record=is_record
+                )
+            known = self.notes[key]
         known.last_line = line_number
         known.context = known.context or around.following(at, CONTEXT_BYTES)
         if len(self.notes) >= self._most_notes:

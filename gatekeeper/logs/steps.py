@@ -14,7 +14,8 @@ _MACHINERY = re.compile(
 )
 # Steps that are usually set to run even after a failure.
 _WRAPS_UP = re.compile(
-    r"(?i)upload|report|publish|summar|clean|logs?\b|cover|codecov|junit|artifact|post job|stop|down"
+    r"(?i)upload|report|publish|summar|clean|logs?\b|cover|codecov|junit|artifact|post job"
+    r"|stop|down"
     r"|kill|notif|slack|comment|stats|dump|debug|cache|Complete job|Run (?:cat|echo|ls|df|rm) "
 )
 _MISSING = re.compile(r"(?i)no such file|not found|no files were found|does not exist|can't find")

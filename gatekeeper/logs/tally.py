@@ -43,7 +43,7 @@ class Tally:
 
     def hear(self, signal: Signal, subject: str | None) -> None:
         self.started += signal is Signal.STARTED
-        self.finished += signal is Signal.FINISHED
+        self.finished += signal in (Signal.FINISHED, Signal.SUITE_FAILED)
         self.stopped |= signal is Signal.STOPPED
         self.kept_going |= signal is Signal.KEPT_GOING
         if signal is Signal.HALTED:
@@ -74,7 +74,7 @@ class Tally:
         return Progress.FINISHED
 
     def _is_last_goal(self, target: str | None) -> bool:
-        """A tool that gave up on the very thing that it was last asked for had nothing left to do."""
+        """A tool that gave up on the last thing that it was asked for had nothing left to do."""
         words = self.script.split()
         goals = [word.lstrip(":") for word in words if not word.startswith("-") and "=" not in word]
         return bool(target) and (goals[-1:] == [target] or self.script.endswith(f" {target}"))

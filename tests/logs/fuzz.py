@@ -1,4 +1,4 @@
-"""Fuzzes the parsers: `pip install atheris`, then `python -m tests.logs.fuzz -max_total_time=120`."""
+"""Fuzzes the parsers. Needs atheris: `python -m tests.logs.fuzz -max_total_time=120`."""
 
 import contextlib
 import io
@@ -16,7 +16,10 @@ with atheris.instrument_imports(include=["gatekeeper"]):
 
 from tests.logs.logs import action, actions_log, failed_step
 
-REPORT = '<testsuite failures="1"><testcase name="a"><failure message="b">c</failure></testcase></testsuite>'
+REPORT = (
+    '<testsuite failures="1"><testcase name="a"><failure message="b">c</failure>'
+    "</testcase></testsuite>"
+)
 
 
 def read_every_way(data):
@@ -39,7 +42,9 @@ def seeds():
     yield from (rule.example.encode() for rule in RULES)
     yield from (failed_step(rule.example).encode() for rule in RULES[::10])
     yield actions_log(action("actions/checkout@v4", "##[error]fatal: early EOF")).encode()
-    yield b'travis_time:start:1\r$ make\nerror\ntravis_time:end:1\rThe command "make" exited with 1.'
+    yield (
+        b'travis_time:start:1\r$ make\nerror\ntravis_time:end:1\rThe command "make" exited with 1.'
+    )
     yield REPORT.encode()
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:

@@ -149,18 +149,23 @@ SERVICES = {
     ),
     "circleci": (
         None,
-        f"#!/bin/bash -eo pipefail\nmake\r\n{COMPILE_ERROR}\r\n\x1b[31mExited with code exit status 2\x1b[0m\r\n",
+        f"#!/bin/bash -eo pipefail\nmake\r\n{COMPILE_ERROR}\r\n"
+        "\x1b[31mExited with code exit status 2\x1b[0m\r\n",
     ),
     "buildkite": (
         "Running commands",
-        f"\x1b_bk;t=1\x07~~~ Running commands\n\x1b_bk;t=2\x07$ make\n\x1b_bk;t=3\x07{COMPILE_ERROR}\r\n"
+        "\x1b_bk;t=1\x07~~~ Running commands\n\x1b_bk;t=2\x07$ make\n"
+        f"\x1b_bk;t=3\x07{COMPILE_ERROR}\r\n"
         "\x1b_bk;t=4\x07\x1b[31m🚨 Error: The command exited with status 2\x1b[0m\n",
     ),
     "travis": (
         "make",
-        "travis_time:start:a1\r\x1b[0K$ ./prepare\r\nerror: tolerated\r\ntravis_time:end:a1:start=1\r\x1b[0K"
-        f"travis_time:start:b2\r\x1b[0K$ make\r\n10%\r{COMPILE_ERROR}\r\ntravis_time:end:b2:start=2\r\x1b[0K"
-        '\x1b[31;1mThe command "make" exited with 2.\x1b[0m\r\n\r\nDone. Your build exited with 1.\r\n',
+        "travis_time:start:a1\r\x1b[0K$ ./prepare\r\nerror: tolerated\r\n"
+        "travis_time:end:a1:start=1\r\x1b[0K"
+        f"travis_time:start:b2\r\x1b[0K$ make\r\n10%\r{COMPILE_ERROR}\r\n"
+        "travis_time:end:b2:start=2\r\x1b[0K"
+        '\x1b[31;1mThe command "make" exited with 2.\x1b[0m\r\n\r\n'
+        "Done. Your build exited with 1.\r\n",
     ),
     "gh run view": (
         "Run make",

@@ -149,6 +149,11 @@ def test_mavens_list_of_failures_needs_no_keyword():
     assert names(read(listed)) == ["adds(app.TestSums)", "rounds(app.TestSums)"]
 
 
+@pytest.mark.parametrize("ending", ["\t0.002s", " [build failed]"])
+def test_a_go_package_that_fails_without_a_failed_test_is_a_finding(ending):
+    assert texts(read(f"{GO}FAIL\tapp/web{ending}\n"))[1:] == [f"FAIL\tapp/web{ending}"]
+
+
 def test_a_compile_error_shows_no_tests():
     assert read(failed_step("a.c:1:1: error: x")).progress is Progress.NO_TESTS_SEEN
 
@@ -158,8 +163,14 @@ def test_a_crash_is_laid_to_the_test_that_was_running():
 
 
 def test_a_test_that_passed_on_another_try_is_no_failure():
-    again = "[WARNING] app.PortTest.binds\n[ERROR]   Run 1: PortTest.binds:9 in use\n[INFO]   Run 2: PASS\n"
-    first = "[ERROR] app.PortTest.binds -- Time elapsed: 0.1 s <<< ERROR!\njava.net.BindException: in use\n"
+    again = (
+        "[WARNING] app.PortTest.binds\n[ERROR]   Run 1: PortTest.binds:9 in use\n"
+        "[INFO]   Run 2: PASS\n"
+    )
+    first = (
+        "[ERROR] app.PortTest.binds -- Time elapsed: 0.1 s <<< ERROR!\n"
+        "java.net.BindException: in use\n"
+    )
     assert names(read(first + MAVEN + again)) == ["app.SumTest.adds{int}[1]"]
 
 

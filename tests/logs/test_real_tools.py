@@ -119,7 +119,10 @@ def test_gcc_and_its_linker(tmp_path, source):
 
 @pytest.mark.parametrize("reporter", ["tap", "spec"])
 def test_nodes_own_runner(tmp_path, reporter):
-    source = "const test = require('node:test'); test('adds', () => null.total); test('an error', () => {})"
+    source = (
+        "const test = require('node:test'); test('adds', () => null.total); test"
+        "('an error', () => {})"
+    )
     reading = run(
         tmp_path,
         {"a.test.js": source},

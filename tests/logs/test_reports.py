@@ -14,7 +14,8 @@ REPORT = """<?xml version="1.0" encoding="UTF-8"?>
   <testcase classname="tests.test_ops" name="test_a"><failure message="KeyError: 'é'">KeyError: 'é'
     at ops.get(src/ops.js:9:1)</failure></testcase>
   <testcase classname="tests.test_ops" name="test_b"><error type="IOError"/></testcase>
-  <testcase classname="tests.test_ops" name="test_c"><skipped/><system-out>error: x</system-out></testcase>
+  <testcase classname="tests.test_ops" name="test_c"><skipped/>
+    <system-out>error: x</system-out></testcase>
   <testcase classname="tests.test_ops" name="test_d"><flakyFailure message="once"/></testcase>
 </testsuite></testsuites>
 """

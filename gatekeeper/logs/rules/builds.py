@@ -1,7 +1,6 @@
 """Compilers, linkers, build tools and package managers."""
 
 from gatekeeper.logs.rules.rule import (
-    keywords,
     INDENTED,
     PATH,
     PLACE,
@@ -9,6 +8,7 @@ from gatekeeper.logs.rules.rule import (
     Signal,
     build,
     follows,
+    keywords,
     notice,
 )
 
@@ -24,7 +24,8 @@ RULES = (
         Body(most=6, within=r"\s", pick=r"\s+(?:symbol|location|required|found) *:"),
     ),
     build(
-        r"\s*(?:\d+>)?(?P<path>[^(]+\.\w+) ?\((?P<line>\d+)(?:,\d+)*\) ?: (?:fatal |catastrophic )?[Ee]rror\b",
+        r"\s*(?:\d+>)?(?P<path>[^(]+\.\w+) ?\((?P<line>\d+)(?:,\d+)*\) ?: (?:fatal "
+        r"|catastrophic )?[Ee]rror\b",
         'src/sum.cu(9): error: identifier "total" is undefined',
     ),
     build(
@@ -50,8 +51,10 @@ RULES = (
     ),
     follows(
         r"collect2(?:\.exe)?: error: ld returned|.*error: linker command failed with exit code"
-        r"|\d+ (?:warnings? and \d+ )?errors?(?: generated| detected in|$)|FAILED: (?:\[code=\d+\] )?\S*[/.]\S+(?: \S+)*$"
-        r"|ninja: build stopped|-- Configuring incomplete|Build FAILED\.| +\d+ Error\(s\)|\*\* \w+ FAILED \*\*"
+        r"|\d+ (?:warnings? and \d+ )?errors?(?: generated| detected in|$)"
+        r"|FAILED: (?:\[code=\d+\] )?\S*[/.]\S+(?: \S+)*$"
+        r"|ninja: build stopped|-- Configuring incomplete|Build FAILED\.| +\d+ Error\(s\)"
+        r"|\*\* \w+ FAILED \*\*"
         r"|(?:ERROR|FAILED): Build did NOT complete|Target \S+ failed to build"
         r"|(?:For more information about|Some errors have detailed).*",
         "collect2: error: ld returned 1 exit status",
@@ -75,7 +78,8 @@ RULES = (
         Body(most=1, within=r" +--> "),
     ),
     build(
-        r".*(?:undefined reference to|multiple definition of|\bld(?:\.\w+)?: (?:error:|cannot find|library not found)"
+        r".*(?:undefined reference to|multiple definition of"
+        r"|\bld(?:\.\w+)?: (?:error:|cannot find|library not found)"
         r"|error LNK\d+)",
         "main.c:(.text+0x1a): undefined reference to `sum'",
     ),
@@ -90,32 +94,40 @@ RULES = (
         INDENTED,
     ),
     build(
-        r"\s*(?:\S*/)?(?:nvcc|ptxas|nvlink|hipcc|cc1\w*|gcc|g\+\+|c\+\+|cc|clang\S*|configure|xcodebuild) ?"
-        r"(?:: (?:fatal )?error|(?:fatal|error) +):|.*\berror (?:MSB|CS|NU|NETSDK|TS|C|D|BC|FS)\d{4,5}\b"
+        r"\s*(?:\S*/)?(?:nvcc|ptxas|nvlink|hipcc|cc1\w*|gcc|g\+\+|c\+\+|cc|clang\S*|configure"
+        r"|xcodebuild) ?"
+        r"(?:: (?:fatal )?error|(?:fatal|error) +):"
+        r"|.*\berror (?:MSB|CS|NU|NETSDK|TS|C|D|BC|FS)\d{4,5}\b"
         r"|.*: internal compiler error",
         "nvcc fatal   : Unsupported gpu architecture 'compute_20'",
     ),
     build(
-        r"ERROR: (?P<path>\S*(?:BUILD|WORKSPACE|\.bazel|\.bzl)):(?P<line>\d+):\d+: |\S*meson\.build:\d+:\d+: ERROR",
+        r"ERROR: (?P<path>\S*(?:BUILD|WORKSPACE|\.bazel|\.bzl)):(?P<line>\d+):\d+: "
+        r"|\S*meson\.build:\d+:\d+: ERROR",
         "ERROR: /src/BUILD:9:11: Compiling sum.cc failed: (Exit 1)",
         weight=-1,
     ),
     build(
-        r"\[(?:ERROR|FATAL)\] +(?:Failed to execute goal|Non-resolvable|Plugin .* could not be resolved|The build could not)",
+        r"\[(?:ERROR|FATAL)\] +(?:Failed to execute goal|Non-resolvable"
+        r"|Plugin .* could not be resolved|The build could not)",
         "[ERROR] Failed to execute goal on project app: Could not resolve dependencies",
         weight=-1,
     ),
     build(
-        r"\s*ERROR: (?:Could not find a version|No matching distribution|Cannot install|ResolutionImpossible"
+        r"\s*ERROR: (?:Could not find a version|No matching distribution|Cannot install"
+        r"|ResolutionImpossible"
         r"|Failed (?:building wheel|to build)|Package '.*' requires a different)"
         r"|E: (?:Unable to locate package|Package .* has no install|Unable to correct problems)"
-        r"|npm (?:ERR!|error) (?:notarget No|ERESOLVE|404 +Not Found)| *ERR_PNPM_(?:OUTDATED|NO_MATCH)"
-        r"|error: failed to (?:select a version|run custom build)|Bundler could not find compatible",
+        r"|npm (?:ERR!|error) (?:notarget No|ERESOLVE|404 +Not Found)"
+        r"| *ERR_PNPM_(?:OUTDATED|NO_MATCH)"
+        r"|error: failed to (?:select a version|run custom build)"
+        r"|Bundler could not find compatible",
         "ERROR: No matching distribution found for lz4==99",
         weight=-1,
     ),
     build(
-        r"ERROR in \S|Module not found: |\*\* \((?:Compile|Syntax)Error\)|(?:PHP )?Parse error: |✘ \[ERROR\]",
+        r"ERROR in \S|Module not found: |\*\* \((?:Compile|Syntax)Error\)"
+        r"|(?:PHP )?Parse error: |✘ \[ERROR\]",
         "ERROR in ./src/sum.js\nModule not found: Error: Can't resolve './total'",
     ),
 )

@@ -1,7 +1,7 @@
 """Processes that die: signals, sanitizers, failed assertions, and memory that ran out."""
 
 from gatekeeper.gate.findings import Kind
-from gatekeeper.logs.rules.rule import keywords, PLACE, Body, Role, Rule, ending, notice, test
+from gatekeeper.logs.rules.rule import PLACE, Body, Role, Rule, ending, failed_test, keywords
 
 KEYWORDS = keywords(
     "Sanitizer|DATA RACE|Segmentation|core dumped|Killed|SIGSEGV|SIGABRT|SIGKILL|SIGBUS|SIGILL",
@@ -10,16 +10,15 @@ KEYWORDS = keywords(
 )
 
 RULES = (
-    notice(
-        r"==\d+== ?(?:ERROR: \w+Sanitizer: (?:detected|[a-z-]+ on )|ABORTING)", "==12==ABORTING"
-    ),
     ending(
         Kind.TEST,
         r"SUMMARY: \w+Sanitizer: ",
         "SUMMARY: AddressSanitizer: heap-use-after-free src/pool.c:9 in take",
     ),
-    test(PLACE + r": runtime error: ", "src/sum.c:9:12: runtime error: signed integer overflow"),
-    test(
+    failed_test(
+        PLACE + r": runtime error: ", "src/sum.c:9:12: runtime error: signed integer overflow"
+    ),
+    failed_test(
         r"WARNING: DATA RACE|==\d+== (?:Invalid (?:read|write|free)|.* are definitely lost in)",
         "==12== Invalid read of size 4\n==12==    at 0x401136: take (pool.c:9)",
         Body(most=2),
@@ -27,7 +26,8 @@ RULES = (
     ending(
         Kind.TEST,
         r".*Fatal Python error: |Windows fatal exception: ",
-        "Fatal Python error: Segmentation fault\n\nCurrent thread 0x00007f00 (most recent call first):\n"
+        "Fatal Python error: Segmentation fault\n\n"
+        "Current thread 0x00007f00 (most recent call first):\n"
         '  File "ops.py", line 9 in conv',
         Body(
             most=200,
@@ -64,7 +64,8 @@ RULES = (
     ),
     ending(
         Kind.UNKNOWN,
-        r"(?:.*\d+ )?(?:Segmentation fault|Bus error|Illegal instruction|Abort trap|Floating point exception)\b"
+        r"(?:.*\d+ )?(?:Segmentation fault|Bus error|Illegal instruction|Abort trap"
+        r"|Floating point exception)\b"
         r"|.*\(core dumped\)|.*\(signal: \d+, SIG|# +(?:SIG[A-Z]+|EXCEPTION_\w+) \(0x",
         "run.sh: line 4:  4242 Segmentation fault      (core dumped) ./sums",
     ),

@@ -1,13 +1,27 @@
 """For tools that have no rules: lines that look like errors, and look-alikes that are none."""
 
+# The look-alike characters are the ones that tools print.
+# ruff: noqa: RUF001
+
 from gatekeeper.logs.rules.python import UNITTEST_SECTION
-from gatekeeper.logs.rules.rule import keywords, PLACE, Body, follows, notice, test, vague, warning
+from gatekeeper.logs.rules.rule import (
+    PLACE,
+    Body,
+    failed_test,
+    follows,
+    keywords,
+    notice,
+    vague,
+    warning,
+)
 
 KEYWORDS = keywords(
-    "❌|×|⨯|CRITICAL|SEVERE|** (|\n! |refused|rejected|violation|Unknown | unknown |nsupported |llegal ",
+    "❌|×|⨯|CRITICAL|SEVERE|** (|\n"
+    "! |refused|rejected|violation|Unknown | unknown |nsupported |llegal ",
     "not found|Not Found|not defined|not installed|not allowed|not supported|not valid|file found",
     any_case="error:|error |error]|error[|error)|error!|error,|error\n|error\r|error\x1b|error.\n"
-    "|error.\r|errors |errors:|errors,|errors\n|errors\r|errors.|errors!|fail|fatal|panic|exception:"
+    "|error.\r|errors |errors:|errors,|errors\n"
+    "|errors\r|errors.|errors!|fail|fatal|panic|exception:"
     "|exception |exception\n|exception\r|exception)|cannot |can't |could not |couldn't |unable to"
     "|no such |denied|timed out|invalid|aborted|aborting|expected |mismatch|missing |does not "
     "|doesn't |unrecogni|forbidden",
@@ -20,7 +34,8 @@ WARNING_KEYWORDS = keywords(any_case="warning")
 _THROWN = r"(?:[a-zA-Z_][\w$]*(?:\.|::|\\))*(?:[A-Z][\w$]*)?(?:Error|Exception|Failure)"
 _TROUBLE = (
     r"errors?|fail(?:s|ed|ure|ures|ing)?|fatal|exception|panic(?:ked)?|cannot|can't|could not"
-    r"|couldn't|unable to|no such|no \w+ found|denied|timed out|invalid|abort(?:ed|ing)|(?:un)?expected|mismatch"
+    r"|couldn't|unable to|no such|no \w+ found|denied|timed out|invalid|abort(?:ed|ing)"
+    r"|(?:un)?expected|mismatch"
     r"|missing|does(?: not|n't)|not (?:found|defined|installed|allowed|supported|valid)"
     r"|unrecogni[sz]ed|unknown|unsupported|illegal|refused|rejected|forbidden|violations?"
 )
@@ -42,8 +57,8 @@ TITLE = vague(0, rf"  +(?:[^:]* )?(?i:{_TROUBLE})(?: [^:]*)?$", "  when the inpu
 OUTDONE_LAST_WORDS = vague(0, "", "the end of an output, with an error in it")
 
 RULES = (
-    # nose and unittest with a description, which could be any tool's line but for the rule below it.
-    test(
+    # nose, and unittest with a description: any tool's line, but for the dashes below it.
+    failed_test(
         r"(?:FAIL|ERROR): (?P<test>.*)",
         f"FAIL: Sums add up\n{'-' * 70}\nAssertionError: 2 != 3",
         UNITTEST_SECTION._replace(requires="-{70}$"),
@@ -60,6 +75,12 @@ RULES = (
         r"|.*(?:\.\. ?| - )(?:skipped|SKIPPED|ok$|OK$|PASS)",
         "checking for error in libc... no",
     ),
+    # Maven passes on the output of the tools that it runs as mere information.
+    vague(
+        2,
+        r"\[INFO\] +(?:FAIL|ERROR|●|✕|not ok |\w*Error:|.*: error|.* FAILED$)",
+        "[INFO] TypeError: total is not a function",
+    ),
     warning(
         r"\s*(?:\[WARN(?:ING)?\] )?"
         + PLACE
@@ -68,7 +89,8 @@ RULES = (
     ),
     warning(r" +\d+:\d+ +warning +\S", "  9:5  warning  'total' is never used  no-unused-vars"),
     notice(
-        r"\W*(?i:warn(?:ing)?|note|hint|help|info|debug|notice|deprecat\w+)\b|\S+ \w*Warning: |\s*(?:# Subtest:|▶|std(?:err|out) \|) "
+        r"\W*(?i:warn(?:ing)?|note|hint|help|info|debug|notice|deprecat\w+)\b|\S+ \w*Warning: "
+        r"|\s*(?:# Subtest:|▶|std(?:err|out) \|) "
         r"|\S+ ?: (?:note|warning)\b|(?:\S+ +){0,3}[\[(]?\d[\d:.,TZ/+-]+[\])]? +(?:\S+ +){0,2}"
         r"\[?(?:INFO|DEBUG|TRACE|WARN|WARNING)\b",
         "warning: could not find a licence file",
@@ -82,7 +104,8 @@ RULES = (
     follows(
         r"(?i:\W*(?:(?:error|fatal|failed)\W+)?(?:(?:some|the|one or more|unit|\d+) )*"
         r"(?:(?:build|tests?|testing|checks?|jobs?|command|step|lint|script|process|task) )?"
-        rf"(?:has |have )?(?:failed|(?:failed with |with )?{_EXIT}\W*\d+|rake aborted|aborting)\W*$)",
+        rf"(?:has |have )?(?:failed|(?:failed with |with )?{_EXIT}\W*\d+|rake aborted"
+        r"|aborting)\W*$)",
         "Error: some tests failed!",
         weight=-1,
     ),
@@ -106,7 +129,8 @@ RULES = (
     ),
     vague(
         3,
-        r"\W*(?:[\w./\\+-]+:? )?\[?(?i:error|fatal(?: error)?|err!|failed|failure|fail|severe|critical)"
+        r"\W*(?:[\w./\\+-]+:? )?\[?(?i:error|fatal(?: error)?|err!|failed|failure|fail|severe"
+        r"|critical)"
         r"(?:\[\w+\])?(?:[:!\]]| -)|\s*(?:✗|✘|✖|❌|×|⨯)|npm (?:ERR!|error) "
         r"|.*(?:: command not found|: not found$|: No such file or directory|: Permission denied)",
         "deploy: error: the bucket is not set",

@@ -1,9 +1,10 @@
 """Faults of the machinery around a build: network, registries, git, disks, images and GPUs."""
 
-from gatekeeper.logs.rules.rule import keywords, OVERRIDING, Signal, infra, notice, vague
+from gatekeeper.logs.rules.rule import OVERRIDING, Signal, infra, keywords, notice, vague
 
 KEYWORDS = keywords(
-    "No space left|ENOSPC|Hash Sum mis|ECONN|EAI_AGAIN|ENOTFOUND|UNREACH|ERR_|curl: |SSL_|ErrImage|on the disk|NoDevice|dial tcp|TIMEDOUT",
+    "No space left|ENOSPC|Hash Sum mis|ECONN|EAI_AGAIN|ENOTFOUND|UNREACH|ERR_|curl: |SSL_"
+    "|ErrImage|on the disk|NoDevice|dial tcp|TIMEDOUT",
     "hung up|hang up|Unavailable|Gateway Time|NVIDIA|CUDA|GPUs are|ROCm|quota|disk space|early EOF",
     "responded with|Stale file|imeout: /|Premature end|No route",
     "Max retries|IncompleteRead|handshake|i/o timeout|not known|tries remaining|your network",
@@ -15,9 +16,12 @@ _NETWORK = (
     r"Could(?: not|n't) resolve (?:host|proxy)|Temporary failure (?:in name resolution|resolving)"
     r"|Name or service not known|[Nn]etwork is unreachable|No route to host|TLS handshake timeout"
     r"|[Cc]onnection (?:timed out|reset|broken)|(?:[Cc]onnect|Read|Operation) timed out|i/o timeout"
-    r"|\b(?:ECONNRESET|ETIMEDOUT|ESOCKETTIMEDOUT|EAI_AGAIN|ENETUNREACH|EHOSTUNREACH)\b|socket hang up"
-    r"|getaddrinfo ENOTFOUND|UnknownHostException|[Ff]ailed to connect to|[Uu]nable to connect to [\w-]+\.\w"
-    r"|Could not connect to [\w-]+\.\w|Max retries exceeded with url|IncompleteRead|RemoteDisconnected"
+    r"|\b(?:ECONNRESET|ETIMEDOUT|ESOCKETTIMEDOUT|EAI_AGAIN|ENETUNREACH|EHOSTUNREACH)\b"
+    r"|socket hang up"
+    r"|getaddrinfo ENOTFOUND|UnknownHostException|[Ff]ailed to connect to"
+    r"|[Uu]nable to connect to [\w-]+\.\w"
+    r"|Could not connect to [\w-]+\.\w|Max retries exceeded with url|IncompleteRead"
+    r"|RemoteDisconnected"
     r"|CondaHTTPError|[Ss]purious network error|Client\.Timeout exceeded|ReadTimeoutError"
     r"|gnutls_handshake\(\) failed|SSL_ERROR_SYSCALL|Remote host (?:closed|terminated)"
     r"|keyserver (?:receive failed|timed out)|trouble with your network"
@@ -39,7 +43,8 @@ RULES = (
         Signal.RETRYING,
     ),
     infra(
-        r".*(?:No space left on device|\bENOSPC\b|[Dd]isk quota exceeded|not enough space on the disk"
+        r".*(?:No space left on device|\bENOSPC\b|[Dd]isk quota exceeded"
+        r"|not enough space on the disk"
         r"|running out of disk space|storage quota has been hit)",
         "tar: cache.tar: Cannot write: No space left on device",
         weight=OVERRIDING,
@@ -49,26 +54,31 @@ RULES = (
         r"|CUDA driver version is insufficient|NVIDIA-SMI has failed|Failed to initialize NVML"
         r"|could not select device driver|nvidia-container-cli: .*error|hipErrorNoDevice"
         r"|no ROCm-capable device|uncorrectable ECC error|Unable to open /dev/kfd"
-        r"|CUDA-capable device\(s\) is/are busy|CUDA driver initialization failed|Failed to detect GPU)",
+        r"|CUDA-capable device\(s\) is/are busy|CUDA driver initialization failed"
+        r"|Failed to detect GPU)",
         "NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver.",
         weight=5,
     ),
     notice(
-        r"W: |WARN(?:ING)?:? .*(?:certificate|[Cc]onnect|timed out)|\[WARN(?:ING)?\] (?:Could not|Failure to) transfer",
+        r"W: |WARN(?:ING)?:? .*(?:certificate|[Cc]onnect|timed out)"
+        r"|\[WARN(?:ING)?\] (?:Could not|Failure to) transfer",
         "W: Failed to fetch the index",
     ),
     vague(
         3,
-        r".*(?:returned error: 40[134]|(?:[Ss]tatus|code:?) 40[134]\b|Permission denied \(publickey)",
+        r".*(?:returned error: 40[134]|(?:[Ss]tatus|code:?) 40[134]\b"
+        r"|Permission denied \(publickey)",
         "fatal: unable to access 'https://git.example/': The requested URL returned error: 403",
     ),
     infra(
         r".*(?:Git (?:fetch|checkout|lfs fetch) failed with exit code|fatal: unable to access '"
         r"|[Tt]he remote end hung up unexpectedly|fatal: early EOF|error: RPC failed"
         r"|unexpected disconnect while reading|fatal: [Cc]ould not read from remote repository"
-        r"|Error (?:fetching|cloning) remote repo|Failed to fetch from \S+|fatal: reference is not a tree"
+        r"|Error (?:fetching|cloning) remote repo|Failed to fetch from \S+"
+        r"|fatal: reference is not a tree"
         r"|fatal: [Cc]ouldn't find remote ref|Unable to create '.*\.lock': File exists"
-        r"|fatal: clone of '.*' into submodule|The process '\S*git(?:\.exe)?' failed with exit code 128"
+        r"|fatal: clone of '.*' into submodule"
+        r"|The process '\S*git(?:\.exe)?' failed with exit code 128"
         r"|hudson\.plugins\.git\.GitException)",
         "fatal: unable to access 'https://git.example/app/': The requested URL returned error: 502",
         weight=2,
@@ -77,20 +87,24 @@ RULES = (
         r".*(?:Error response from daemon: (?:Get|Head|received unexpected)|[Ff]ailed to pull image"
         r"|Docker pull failed|error pulling image|ErrImagePull|Cannot connect to the Docker daemon"
         r"|Failed to download (?:action|archive)|Failed to resolve action download"
-        r"|Unable to download artifact\(s\): Unable|Failed to (?:Create|Finalize)Artifact: (?:Unable|Failed to make)"
+        r"|Unable to download artifact\(s\): Unable"
+        r"|Failed to (?:Create|Finalize)Artifact: (?:Unable|Failed to make)"
         r"|An action could not be found at the URI|failed to do request: )",
         'Error response from daemon: Get "https://registry.example/v2/": EOF',
         weight=2,
     ),
     infra(
-        r"(?:E: Failed to fetch|E: Could not get lock|E: Unable to fetch some|E: Some index files failed"
-        r"|curl: \((?:6|18|28|35|52|55|56|92)\))|.*(?:Hash Sum mismatch|Could not transfer (?:artifact|metadata)"
+        r"(?:E: Failed to fetch|E: Could not get lock|E: Unable to fetch some"
+        r"|E: Some index files failed"
+        r"|curl: \((?:6|18|28|35|52|55|56|92)\))"
+        r"|.*(?:Hash Sum mismatch|Could not transfer (?:artifact|metadata)"
         r"|Could not (?:GET|HEAD) '|Cannot download repomd\.xml|Gem::RemoteFetcher::\w*Error)",
         "E: Failed to fetch http://mirror.example/pool/main/z/zlib.deb",
         weight=2,
     ),
     infra(
-        r".*(?:Credentials could not be loaded|Failed to get ID [Tt]oken|Unable to locate credentials"
+        r".*(?:Credentials could not be loaded|Failed to get ID [Tt]oken"
+        r"|Unable to locate credentials"
         r"|(?:[Ff]ailed|Unable) to (?:download|upload) (?:the )?artifact"
         r"|sccache: error: (?:Server startup|Timed out)|Cache service responded with"
         r"|Error response from daemon: (?:failed to create|error from registry|toomany|Cannot kill)"
@@ -99,9 +113,12 @@ RULES = (
         r"|HttpError: (?:Server Error|.*timeout)|Request timeout: /|Unable to acquire the dpkg"
         r"|Input/output error|Stale file handle|An HTTP error occurred when"
         r"|error sending request for url|net/http: request canceled|ProtocolError\(.Connection"
-        r"|Connection aborted|dial tcp .*: connect: |ERR_SOCKET_TIMEOUT|ERR_PNPM_(?:META_)?FETCH_(?:FAIL|5)"
-        r"|npm (?:ERR!|error) network|fatal: (?:index-pack failed|fetch-pack: invalid|the remote end)"
-        r"|remote: Internal Server Error|Premature end of Content-Length|Could not connect to the endpoint"
+        r"|Connection aborted|dial tcp .*: connect: |ERR_SOCKET_TIMEOUT"
+        r"|ERR_PNPM_(?:META_)?FETCH_(?:FAIL|5)"
+        r"|npm (?:ERR!|error) network|fatal: (?:index-pack failed|fetch-pack: invalid"
+        r"|the remote end)"
+        r"|remote: Internal Server Error|Premature end of Content-Length"
+        r"|Could not connect to the endpoint"
         r"|Problem with the SSL|OpenSSL SSL_(?:read|connect)|GnuTLS recv error)",
         "Error: Unexpected HTTP response: 503",
         weight=1,

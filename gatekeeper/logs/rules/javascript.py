@@ -1,16 +1,21 @@
 """Jest, Vitest, Mocha, Jasmine, Karma, Playwright, TAP and Node's own runner; npm and its kin."""
 
+# The look-alike characters are the ones that tools print.
+# ruff: noqa: RUF001
+
+from gatekeeper.gate.findings import Kind
 from gatekeeper.logs.rules.rule import (
-    keywords,
     Body,
     Signal,
+    ending,
+    failed_test,
     finished,
     follows,
+    keywords,
     mention,
     notice,
     started,
     stopped,
-    test,
 )
 
 KEYWORDS = keywords(
@@ -27,13 +32,13 @@ RULES = (
         r" *● (?:Console$|Validation Warning|Deprecation Warning)| *(?:✓|✔|√|PASS |ok \d|○ )",
         "  ✓ reports an error (3 ms)",
     ),
-    test(
+    failed_test(
         r" *● (?P<test>Test suite failed to run)",
         "  ● Test suite failed to run\n\n    Cannot find module './sum' from 'sum.test.js'",
         _JEST,
         Signal.STOPPED,
     ),
-    test(
+    failed_test(
         r" +● (?P<test>\S.*)",
         "  ● sum › adds\n\n    expect(received).toBe(expected)\n\n    Expected: 3\n    Received: 2",
         _JEST,
@@ -46,9 +51,10 @@ RULES = (
         r" *Tests:? +(?:(?P<failed>\d+) failed|\d+ (?:passed|skipped))",
         "Tests:       1 failed, 11 passed, 12 total",
     ),
-    test(
+    failed_test(
         rf" ?FAIL +(?:\|?\S+ +)?(?P<test>(?P<path>{_SCRIPT}) (?:> .*|\[ .* \]))",
-        " FAIL  src/sum.test.ts > sum > adds\nAssertionError: expected 2 to be 3\n ❯ src/sum.test.ts:4:9",
+        " FAIL  src/sum.test.ts > sum > adds\nAssertionError: expected 2 to be 3\n"
+        " ❯ src/sum.test.ts:4:9",
         Body(most=200, until=r"(?:⎯){3}", ends_with_stack=True),
     ),
     started(r" RUN +v\d+\.\d+", " RUN  v3.1.0 /src"),
@@ -64,12 +70,13 @@ RULES = (
     ),
     finished(r" *\d+ passing \(| +\d+ passed \(", "  11 passing (40ms)"),
     follows(r" +(?P<failed>\d+) fail(?:ing|ed)$", "  1 failing"),
-    test(
-        rf" +\d+\) (?P<test>(?:\[.*?\] › )?(?P<path>{_SCRIPT}):(?P<line>\d+):\d+ › .*?)(?: (?:─)+)?$",
+    failed_test(
+        rf" +\d+\) (?P<test>(?:\[.*?\] › )?(?P<path>{_SCRIPT}):(?P<line>\d+):\d+ › .*?)"
+        r"(?: (?:─)+)?$",
         "  1) [chromium] › login.spec.ts:4:1 › signs in ───\n\n    Error: no such button",
         _DEEPER,
     ),
-    test(
+    failed_test(
         r"\s*not ok \d+(?: -)? ?(?P<test>[^#]*?)(?: # (?:time|in |\d).*)?$",
         "not ok 2 - adds\n  ---\n  error: 'expected 3'\n  ...",
         Body(
@@ -79,14 +86,14 @@ RULES = (
             skip=r"\s*(?:---|duration_ms:|\S.*\(node:|\S* ?\(?(?:file://)?/\S+:\d+:\d+\)?$)",
         ),
     ),
-    stopped(r"\s*Bail out!", "Bail out! no database"),
+    ending(Kind.TEST, r"\s*Bail out!", "Bail out! no database"),
     finished(r"(?:#|ℹ) fail +(?P<failed>\d+)|Result: (?:FAIL|PASS)", "# fail 1"),
-    test(
+    failed_test(
         r" *✖ (?P<test>.*) \([\d.]+m?s\)$",
         "✖ adds (1.2ms)\n  AssertionError [ERR_ASSERTION]: 2 == 3",
         _DEEPER,
     ),
-    test(
+    failed_test(
         r"● (?P<test>\S.* › .*)",
         "● sum › it adds\n  - Expected 2 to be 3.",
         _JEST,
@@ -95,8 +102,9 @@ RULES = (
         r" {2,}(?:✕|✖|✗) (?P<test>[A-Za-z][^,]*?)(?: \([\d.]+ ?m?s(?:ecs?)?\))?$",
         "    ✕ adds (3 ms)",
     ),
-    test(
-        r"(?:Chrome|Chromium|HeadlessChrome|Firefox|PhantomJS|Safari|Electron)[^(]*\(.*?\) (?P<test>[^:].*) FAILED$",
+    failed_test(
+        r"(?:Chrome|Chromium|HeadlessChrome|Firefox|PhantomJS|Safari"
+        r"|Electron)[^(]*\(.*?\) (?P<test>[^:].*) FAILED$",
         "Firefox 120.0 (Linux x86_64) sum adds FAILED\n\tExpected 2 to be 3.",
         _DEEPER,
     ),
@@ -106,16 +114,21 @@ RULES = (
         "12 specs, 1 failure",
     ),
     follows(
-        r"npm (?:ERR!|error) +(?:code (?:ELIFECYCLE|\d+)|errno \d|Exit status|Test failed|Failed at the"
-        r"|Lifecycle script|Command failed|command (?:sh|C:)|command failed|\S+@\S+ [\w:-]+: `)|error Command failed with exit code"
+        r"npm (?:ERR!|error) +(?:code (?:ELIFECYCLE|\d+)|errno \d|Exit status|Test failed"
+        r"|Failed at the"
+        r"|Lifecycle script|Command failed|command (?:sh|C:)|command failed"
+        r"|\S+@\S+ [\w:-]+: `)|error Command failed with exit code"
         r"| ?(?: )?ELIFECYCLE|ERROR: \"[\w:-]+\" exited with|error: script \".*\" exited"
         r"| ?ERROR +run failed: command +exited",
         "npm ERR! code ELIFECYCLE",
     ),
     notice(
-        r"npm (?:ERR!|error)(?: *$| +(?:This is (?:probably|most likely)|A complete log|\S+\.log$|[A-Z]:\\|Linux \d"
-        r"|Darwin \d|argv |node v|npm +v|Make sure you|If you do|not with npm|Tell the author|You can get"
-        r"|Or if that|There is likely|Please include|npm (?:bugs|owner)|path /|workspace |location ))"
+        r"npm (?:ERR!|error)(?: *$| +(?:This is (?:probably|most likely)|A complete log"
+        r"|\S+\.log$|[A-Z]:\\|Linux \d"
+        r"|Darwin \d|argv |node v|npm +v|Make sure you|If you do|not with npm|Tell the author"
+        r"|You can get"
+        r"|Or if that|There is likely|Please include|npm (?:bugs|owner)|path /|workspace "
+        r"|location ))"
         r"|npm (?:WARN|warn|notice|info|http|verb)",
         "npm ERR! A complete log of this run can be found in:",
     ),

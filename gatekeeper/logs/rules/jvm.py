@@ -1,7 +1,7 @@
 """Maven, Gradle, Ant, sbt, JUnit and TestNG, and `dotnet test`."""
 
+from gatekeeper.gate.findings import Kind
 from gatekeeper.logs.rules.rule import (
-    keywords,
     INDENTED,
     STACK,
     Body,
@@ -10,17 +10,20 @@ from gatekeeper.logs.rules.rule import (
     Shape,
     Signal,
     build,
+    ending,
+    failed_test,
     finished,
     follows,
+    keywords,
     mention,
     notice,
     started,
     stopped,
-    test,
 )
 
 KEYWORDS = keywords(
-    "T E S T S|Running |Testcase: |Testsuite: |What went wrong|.SKIPPED|. SKIPPED|forked VM",
+    "T E S T S|Running |Testcase: |Testsuite: |What went wrong|.SKIPPED|. SKIPPED|forked VM"
+    "|in the fork",
     " » |Starting test exec|Test Run Succ",
     "Run §: PASS",
 )
@@ -40,11 +43,12 @@ RULES = (
     ),
     notice(
         _LEVEL + r"Tests run: .*Time elapsed(?:.* in (?P<suite>[\w.$]+)$)?",
-        "[ERROR] Tests run: 3, Failures: 1, Errors: 0, Time elapsed: 0.1 s <<< FAILURE! -- in app.SumTest",
+        "[ERROR] Tests run: 3, Failures: 1, Errors: 0, Time elapsed: 0.1 s <<"
+        "< FAILURE! -- in app.SumTest",
         Signal.SUITE_NAMED,
     ),
     finished(_LEVEL + _COUNTS, "[ERROR] Tests run: 3, Failures: 1, Errors: 0, Skipped: 0"),
-    test(
+    failed_test(
         _LEVEL + r"(?P<test>\S.*?) +(?:-- )?Time elapsed: .*<<< (?:FAILURE|ERROR)!",
         "[ERROR] app.SumTest.adds -- Time elapsed: 0.01 s <<< FAILURE!\n"
         "java.lang.AssertionError: expected:<3> but was:<2>\n\tat app.SumTest.adds(SumTest.java:9)",
@@ -52,7 +56,8 @@ RULES = (
     ),
     Rule(
         _LEVEL + r" +Run \d+: PASS$",
-        "[WARNING] app.PortTest.binds\n[ERROR]   Run 1: PortTest.binds:9 port in use\n[INFO]   Run 2: PASS",
+        "[WARNING] app.PortTest.binds\n[ERROR]   Run 1: PortTest.binds:9 port in use\n"
+        "[INFO]   Run 2: PASS",
         Role.NOTICE,
         body=Body(shape=Shape.NAMED_ABOVE),
         signal=Signal.FLAKED,
@@ -60,7 +65,8 @@ RULES = (
     notice(_LEVEL + r" +Run \d+: ", "[ERROR]   Run 1: PortTest.binds:9 port in use"),
     mention(
         r"(?:\[ERROR\] |Failed tests: |Tests in error: )? {2,3}"
-        r"(?:(?P<owner>[A-Z][\w$]*)(?:>[\w$]+)?\.)(?P<test>[\w$]+(?:\[.*?\])?)(?::\d+(?:->\S+)?| »)(?P<message>.*)",
+        r"(?:(?P<owner>[A-Z][\w$]*)(?:>[\w$]+)?\.)(?P<test>[\w$]+(?:\[.*?\])?)"
+        r"(?::\d+(?:->\S+)?| »)(?P<message>.*)",
         "[ERROR]   SumTest.adds:9 expected:<3> but was:<2>",
     ),
     mention(
@@ -83,16 +89,20 @@ RULES = (
         "  SumTest.adds expected:<3> but was:<2>",
     ),
     stopped(r"\[INFO\] .*\. ?SKIPPED", "[INFO] app-web ............ SKIPPED"),
-    stopped(
-        r".*(?:The forked VM terminated without|There was a timeout (?:or other error )?in the fork)",
+    ending(
+        Kind.TEST,
+        r".*(?:The forked VM terminated without"
+        r"|There was a timeout (?:or other error )?in the fork)",
         "[ERROR] The forked VM terminated without properly saying goodbye.",
     ),
     follows(
-        r"\[ERROR\] Failed to execute goal .*(?:There (?:are|were) test failures|Compilation failure"
+        r"\[ERROR\] Failed to execute goal .*(?:There (?:are|were) test failures"
+        r"|Compilation failure"
         r"|You have \d+ \w+ violation)|"
         + _LEVEL
         + r"BUILD FAIL(?:URE|ED)|FAILURE: Build (?:failed|completed)"
-        r"| *> (?:There were failing tests|Compilation (?:failed|error))|> Task \S+ FAILED|:\S+ FAILED$",
+        r"| *> (?:There were failing tests|Compilation (?:failed|error))|> Task \S+ FAILED"
+        r"|:\S+ FAILED$",
         "[INFO] BUILD FAILURE",
     ),
     build(
@@ -112,37 +122,40 @@ RULES = (
         Signal.HALTED,
     ),
     notice(
-        r"\[ERROR\] *(?:$|-> \[Help|\[Help \d|To see the full stack|Re-run Maven|For more information about"
+        r"\[ERROR\] *(?:$|-> \[Help|\[Help \d|To see the full stack|Re-run Maven"
+        r"|For more information about"
         r"|After correcting the|mvn <|Please refer to|See .* for the individual|See dump files"
         r"|COMPILATION ERROR)"
-        r"|\[INFO\] (?:.*\. ?(?:FAILURE|SUCCESS)|\d+ errors?|Error stacktraces|--- )|\* Exception is|[*>] (?:Get more help|Run with --)|\d+: Task failed with",
+        r"|\[INFO\] (?:.*\. ?(?:FAILURE|SUCCESS)|\d+ errors?|Error stacktraces|--- )"
+        r"|\* Exception is|[*>] (?:Get more help|Run with --)|\d+: Task failed with",
         "[ERROR] Re-run Maven using the -X switch to enable full debug logging.",
     ),
-    test(
+    failed_test(
         r"(?P<test>[^\s>].* > .*?) FAILED(?: +\(.*\))?$",
         "SumTest > adds() FAILED\n    org.opentest4j.AssertionFailedError at SumTest.java:9",
         INDENTED,
     ),
     notice(r"\S.* > .* (?:PASSED|SKIPPED|STARTED|STANDARD_\w+)$", "SumTest > fails() PASSED"),
     finished(r"\d+ tests? completed, (?P<failed>\d+) failed", "12 tests completed, 1 failed"),
-    test(
+    failed_test(
         r"\d+\) (?P<test>[\w$]+(?:\[.*\])?\([\w.$]+\))$",
-        "1) adds(app.SumTest)\njava.lang.AssertionError: not 3\n\tat app.SumTest.adds(SumTest.java:9)",
+        "1) adds(app.SumTest)\njava.lang.AssertionError: not 3\n"
+        "\tat app.SumTest.adds(SumTest.java:9)",
         STACK,
     ),
-    test(
+    failed_test(
         r"FAILED: (?P<test>(?:[a-z]\w*\.)*[A-Z]\w*\.\w+(?:\(.*\))?|test\w+(?:\(.*\))?)$",
         "FAILED: app.SumTest.adds\njava.lang.AssertionError: not 3",
         STACK,
     ),
-    test(
+    failed_test(
         r" *Test (?P<test>\S.*\)) FAILED(?:: (?P<message>.*)| \(.*\))?$",
         "  Test adds() FAILED\n  java.lang.AssertionError: not 3",
         STACK,
     ),
     mention(r"Test (?P<test>[a-z]\w*(?:\.[\w$]+)+) FAILED", "Test app.SumTest FAILED"),
     notice(r"Testsuite: (?P<suite>\S+)", "Testsuite: app.SumTest", Signal.SUITE_NAMED),
-    test(
+    failed_test(
         r"Testcase: (?P<test>\S.*) took [\d.,]+ sec",
         "Testcase: adds took 0.1 sec\n\tFAILED\nnot 3\n\tat app.SumTest.adds(SumTest.java:9)",
         Body(
@@ -153,26 +166,27 @@ RULES = (
             in_suite=".",
         ),
     ),
-    test(
+    failed_test(
         r"\s*Testcase: (?P<test>\S+\(\S+\)):\s+(?:FAILED|Caused an ERROR)",
         "Testcase: adds(app.SumTest):\tFAILED\nexpected 3\n\tat app.SumTest.adds(SumTest.java:9)",
         STACK,
     ),
-    test(
+    failed_test(
         r"(?:\[info\] +)?- (?P<test>.*?) \*\*\* FAILED \*\*\*",
         "[info] - adds *** FAILED ***\n[info]   2 did not equal 3 (SumSpec.scala:9)",
         Body(most=12, within=r"(?:\[info\])?  +[^\s-]"),
     ),
-    test(
+    failed_test(
         r"(?:\[info\] )?\[error\] Test (?P<test>\S+) failed: (?P<message>.*)",
         "[error] Test app.SumTest.adds failed: expected 3, took 0.1 sec",
     ),
     finished(
-        r"(?:\[info\] )?Tests: succeeded \d+, failed (?P<failed>\d+)|Total tests run: \d+, .*Failures: \d",
+        r"(?:\[info\] )?Tests: succeeded \d+, failed (?P<failed>\d+)"
+        r"|Total tests run: \d+, .*Failures: \d",
         "[info] Tests: succeeded 4, failed 1, canceled 0",
     ),
     started(r"Starting test execution, please wait", "Starting test execution, please wait..."),
-    test(
+    failed_test(
         r" *(?:Failed|X|failed) +(?P<test>\S.*?) [\[(](?:< )?\d[\w .]*s[\])]$",
         "  Failed App.SumTests.Adds [4 ms]\n  Error Message:\n   Assert.Equal() Failure\n"
         "  Stack Trace:\n     at App.SumTests.Adds() in /src/SumTests.cs:line 9",
@@ -182,12 +196,12 @@ RULES = (
         r"\[xUnit\.net [\d:.]+\] +(?P<test>\S.*) \[FAIL\]$",
         "[xUnit.net 00:00:01.2]  App.A.B [FAIL]",
     ),
-    test(
+    failed_test(
         r" +(?P<test>\S.*) \[FAIL\]$",
         "    App.SumTests.Adds [FAIL]\n      Assert.Equal() Failure",
         INDENTED,
     ),
-    test(
+    failed_test(
         r"(?:\d+\) (?:Failed|Error|Test Failure|Test Error) : |Failed {3})(?P<test>\S.*)",
         "1) Failed : App.SumTests.Adds\n  Expected: 3\n  at App.SumTests.Adds () in Sum.cs:9",
         STACK,
@@ -197,5 +211,9 @@ RULES = (
         r"|.* Total: \d+, Errors: \d+, Failed: \d",
         "Failed!  - Failed:     1, Passed:    11, Skipped:     0, Total:    12",
     ),
-    stopped(r"The active test run was aborted", "The active test run was aborted. Reason: crash"),
+    ending(
+        Kind.TEST,
+        r"The active test run was aborted",
+        "The active test run was aborted. Reason: crash",
+    ),
 )

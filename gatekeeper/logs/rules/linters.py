@@ -1,19 +1,23 @@
 """Linters, type checkers and formatters. They come before compilers, whose errors look alike."""
 
+# The look-alike characters are the ones that tools print.
+# ruff: noqa: RUF001
+
 from gatekeeper.logs.rules.rule import (
-    keywords,
     PATH,
     PLACE,
     Body,
     Shape,
     Signal,
     follows,
+    keywords,
     lint,
     notice,
 )
 
 KEYWORDS = keywords(
-    "━\n|━\r|━\x1b|╭─[|,-[| ==> |[warn] |warn\x1b[39m] |Diff in |diff --git|^ SC§|- SC§| --> |-->\x1b|--> \x1b| MD0|too many warnings",
+    "━\n|━\r|━\x1b|╭─[|,-[| ==> |[warn] |warn\x1b[39m] |Diff in |diff --git|^ SC§|- SC§| --> "
+    "|-->\x1b|--> \x1b| MD0|too many warnings",
     ": [E|: [W|: [C",
     any_case="would reformat|treated as error",
 )
@@ -95,12 +99,14 @@ RULES = (
         weight=-2,
     ),
     notice(
-        r".*(?:[Ww]arnings? (?:being |are )?treated as errors?|too many warnings|warnings found and -Werror)",
+        r".*(?:[Ww]arnings? (?:being |are )?treated as errors?|too many warnings"
+        r"|warnings found and -Werror)",
         "cc1: all warnings being treated as errors",
         Signal.WARNINGS_ARE_ERRORS,
     ),
     follows(
-        r"Found \d+ errors?|✖ \d+ problems?|\d+ errors?, \d+ warnings?|Oh no! |\d+ files? would be reformatted"
+        r"Found \d+ errors?|✖ \d+ problems?|\d+ errors?, \d+ warnings?|Oh no! "
+        r"|\d+ files? would be reformatted"
         r"|\d+ files inspected|(?:\[warn\] )?Code style issues|issues found$|FOUND \d+ ERRORS?"
         r"| +\d+ errors? and \d+ warnings? potentially",
         "Found 2 errors in 1 file (checked 9 source files)",

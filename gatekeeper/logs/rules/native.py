@@ -2,25 +2,28 @@
 
 from gatekeeper.gate.findings import Kind
 from gatekeeper.logs.rules.rule import (
-    keywords,
     INDENTED,
     PLACE,
     Body,
+    Role,
+    Rule,
     Shape,
     Signal,
     ending,
+    failed_test,
     finished,
     follows,
+    keywords,
     mention,
     notice,
     started,
     stopped,
-    test,
 )
 
 KEYWORDS = keywords(
     "[==========]|[ RUN | OK ]|SKIPPED ]|Test project|***Exc|***Time|***Not|Not Run|SEGFAULT",
-    "running §| stdout --|ok  \t| TIMEOUT |(Timeout)|Executed §|FLAKY|XPASS: |   Passed |(signal|tests run:|test run:",
+    "running §| stdout --|ok  \t| TIMEOUT |(Timeout)|Executed §|FLAKY|XPASS: |   Passed "
+    "|(signal|tests run:|test run:",
 )
 
 RULES = (
@@ -35,7 +38,7 @@ RULES = (
         r"\[  FAILED  \] (?P<failed>\d+) tests?, listed| ?\d+ FAILED TESTS?$",
         "[  FAILED  ] 1 test, listed below:",
     ),
-    test(
+    failed_test(
         r"\[  FAILED  \] (?P<test>[^\s,]+).* \(\d+ ms\)$",
         "[ RUN      ] Sum.Adds\nsum_test.cc:9: Failure\nValue of: ok\n[  FAILED  ] Sum.Adds (0 ms)",
         Body(most=400, until=r"\[ RUN      \]", before=True, begins=r".*(?:: Failure$|: error: )"),
@@ -48,11 +51,14 @@ RULES = (
         Signal.FLAKED,
     ),
     mention(
-        r" *(?:\d+/\d+ )?Test +#\d+: (?P<test>.*?) \.* *(?:\*\*\*|Subprocess |Child )(?P<message>(?:Failed|Exception|Timeout|aborted|killed|Not Run +\d).*?) +[\d.]* sec",
+        r" *(?:\d+/\d+ )?Test +#\d+: (?P<test>.*?) \.* *(?:\*\*\*|Subprocess "
+        r"|Child )(?P<message>(?:Failed|Exception|Timeout|aborted|killed"
+        r"|Not Run +\d).*?) +[\d.]* sec",
         "1/3 Test #1: sums ........***Failed    0.01 sec",
     ),
     mention(
-        r"\s+\d+ - (?P<test>.*) \((?:Failed|SEGFAULT|Timeout|ILLEGAL|NUMERICAL|OTHER_FAULT|Not Run|\w+ aborted)\)",
+        r"\s+\d+ - (?P<test>.*) \((?:Failed|SEGFAULT|Timeout|ILLEGAL|NUMERICAL|OTHER_FAULT"
+        r"|Not Run|\w+ aborted)\)",
         "\t  1 - sums (Failed)",
     ),
     finished(
@@ -63,7 +69,7 @@ RULES = (
         r"The following tests FAILED|Errors while running CTest|Use \"--rerun-failed",
         "Errors while running CTest",
     ),
-    test(
+    failed_test(
         PLACE + r": (?:FAILED:|(?:FATAL )?ERROR: (?:CHECK|REQUIRE))",
         "sum_test.cpp:9: FAILED:\n  REQUIRE( sum(1, 2) == 3 )\nwith expansion:\n  2 == 3",
         Body(most=12, within=r"\s|with |due to"),
@@ -72,11 +78,12 @@ RULES = (
         r"(?:\[doctest\] )?test cases: .*failed|\*\*\* \d+ failures? (?:is |are )?detected",
         "test cases: 2 | 1 passed | 1 failed",
     ),
-    test(
-        r"(?P<path>\S+)\((?P<line>\d+)\): (?:fatal )?error:? in \"(?P<test>[^\"]+)\": (?P<message>.*)",
+    failed_test(
+        r"(?P<path>\S+)\((?P<line>\d+)\): (?:fatal )?error:? in \"(?P<test>[^\"]+)\": "
+        r"(?P<message>.*)",
         'sum_test.cpp(9): error: in "sums/adds": check sum(1, 2) == 3 has failed',
     ),
-    test(
+    failed_test(
         PLACE + r": error: (?P<test>-\[.*?\]|\w+\.\w+) : (?P<message>.*)",
         "SumTests.swift:9: error: -[SumTests testAdds] : XCTAssertEqual failed",
     ),
@@ -112,17 +119,26 @@ RULES = (
     finished(
         r"Executed \d+ out of \d+ tests?", "Executed 3 out of 3 tests: 2 pass, 1 fails locally."
     ),
-    test(
-        r"\s*(?:--- |=== )FAIL: (?:\S+ )??(?P<test>\S+) (?:\(re-run \d+\) )?\([\d.]+(?:s| seconds)\)",
+    failed_test(
+        r"\s*(?:--- |=== )FAIL: (?:\S+ )??(?P<test>\S+) (?:\(re-run \d+\) )?\([\d.]+(?:s"
+        r"| seconds)\)",
         "--- FAIL: TestSum (0.00s)\n    sum_test.go:9: got 2, want 3",
         Body(most=200, indented=True, until=r"\s*--- (?:PASS|SKIP)", shape=Shape.GO),
     ),
     notice(r"\s*(?:=== (?:RUN|PAUSE|CONT|NAME)|--- (?:PASS|SKIP):) ", "=== RUN   TestError"),
     ending(Kind.TIMEOUT, r"panic: test timed out after", "panic: test timed out after 10m0s"),
-    stopped(r"FAIL\s+\S+ \[(?:build|setup) failed\]", "FAIL\tapp/sum [build failed]"),
-    finished(r"(?:FAIL|ok) *\t\S+\s+(?:[\d.]+s|\(cached\))", "FAIL\tapp/sum\t0.004s"),
+    Rule(
+        r"FAIL\s+\S+ \[(?:build|setup) failed\]",
+        "FAIL\tapp/sum [build failed]",
+        Role.FAILURE,
+        Kind.BUILD,
+        signal=Signal.STOPPED,
+        weight=-1,
+    ),
+    finished(r"ok *\t\S+\s+(?:[\d.]+s|\(cached\))", "ok  \tapp/sum\t0.004s"),
+    Rule(r"FAIL\s+\S+\s+[\d.]+s$", "FAIL\tapp/sum\t0.004s", Role.VAGUE, signal=Signal.SUITE_FAILED),
     started(r"running \d+ tests?$", "running 3 tests"),
-    test(
+    failed_test(
         r"---- (?P<test>.*) stdout ----$",
         "---- sums::adds stdout ----\nthread 'sums::adds' panicked at src/lib.rs:9:5:\nnot 3",
         Body(most=200, until=r"failures:$", begins=r"thread '|Error: ", ends_with_stack=True),
@@ -140,7 +156,8 @@ RULES = (
     ),
     follows(r"error: \d+ targets? failed", "error: 2 targets failed:", Signal.KEPT_GOING),
     mention(
-        r" +(?:TRY \d+ )?(?:FAIL|SIG[A-Z]+|TIMEOUT) \[ *[\d.]+s\] (?:\(.*?\) )?(?:\S+ +)?(?P<test>\S+)$",
+        r" +(?:TRY \d+ )?(?:FAIL|SIG[A-Z]+"
+        r"|TIMEOUT) \[ *[\d.]+s\] (?:\(.*?\) )?(?:\S+ +)?(?P<test>\S+)$",
         "        FAIL [   0.004s] app sums::adds",
     ),
     notice(
@@ -156,7 +173,7 @@ RULES = (
         r" +Summary \[.*\] \d+ tests? run", "     Summary [   0.1s] 9 tests run: 8 passed, 1 failed"
     ),
     follows(r"error: test run failed|FAIL$|failures:$|exit status \d+$", "error: test run failed"),
-    test(
+    failed_test(
         r"Test Failed at " + PLACE,
         "Test Failed at test/sums.jl:9\n  Expression: sum(1, 2) == 3",
         INDENTED,

@@ -1,19 +1,20 @@
 """RSpec, Minitest, PHPUnit, ExUnit, all runners that number their failures, and rarer ones."""
 
+from gatekeeper.gate.findings import Kind
 from gatekeeper.logs.rules.rule import (
-    keywords,
     INDENTED,
     PATH,
     STACK,
     Body,
     Shape,
+    ending,
+    failed_test,
     finished,
     follows,
+    keywords,
     mention,
     notice,
     started,
-    stopped,
-    test,
 )
 
 KEYWORDS = keywords(
@@ -26,10 +27,12 @@ RULES = (
         r"rspec (?P<path>\./[^\s:\[]+)(?::(?P<line>\d+)|\S+) # (?P<test>.*)",
         "rspec ./spec/sum_spec.rb:4 # Sum adds",
     ),
-    stopped(
-        r"An error occurred while loading ", "An error occurred while loading ./spec/a_spec.rb."
+    ending(
+        Kind.TEST,
+        r"An error occurred while loading ",
+        "An error occurred while loading ./spec/a_spec.rb.",
     ),
-    test(
+    failed_test(
         r" *(?:\d+\) )?(?:Failure|Error):$",
         "  1) Failure:\nSumTest#test_adds [test/sum_test.rb:9]:\nExpected: 3\n  Actual: 2",
         Body(
@@ -47,7 +50,7 @@ RULES = (
     started(
         r"PHPUnit \d\S* .*by Sebastian", "PHPUnit 11.0.1 by Sebastian Bergmann and contributors."
     ),
-    test(
+    failed_test(
         r"\d+\) (?P<test>[\w\\]+::\w+(?: with data set (?:#\d+|\".*?\"))?)",
         "1) App\\SumTest::testAdds\nFailed asserting that 2 is 3.\n\n/src/tests/SumTest.php:9",
         Body(until=r"FAILURES!|ERRORS!|--$|OK, but", ends_with_stack=True),
@@ -59,24 +62,26 @@ RULES = (
     ),
     follows(r"(?:FAILURES|ERRORS)!+$|There (?:was|were) \d+ (?:failure|error)s?:", "FAILURES!"),
     notice(r"Failures:$|Failed examples:$|Pending: \(Failures", "Failed examples:"),
-    test(
+    failed_test(
         r"(?:FAIL|ERROR) in \((?P<test>\S+)\) \(",
         "FAIL in (adds) (sum_test.clj:9)\nexpected: (= 3 (sum 1 2))\n  actual: (not (= 3 2))",
         Body(most=4, within=r"\s*(?:expected|actual):|[a-z]"),
     ),
-    test(
-        r" *(?:(?:── |-- )(?:\d+\. )?|\d+\. )(?:Failure|Error)(?: \(.*?\))?: (?P<test>.*?)(?: \(@.*\))?(?: (?:─|-)+)?$",
+    failed_test(
+        r" *(?:(?:── |-- )(?:\d+\. )?|\d+\. )(?:Failure"
+        r"|Error)(?: \(.*?\))?: (?P<test>.*?)(?: \(@.*\))?(?: (?:─|-)+)?$",
         "── Failure ('test-sum.R:9:3'): adds ──\nsum(1, 2) not equal to 3.",
         Body(most=3, until=r"Backtrace|\[ FAIL"),
     ),
-    test(
+    failed_test(
         r"#\s+Failed test (?:'(?P<test>.*)'|at )",
         "#   Failed test 'adds'\n#   at t/sum.t line 9.\n#          got: '2'",
         Body(most=12, within=r"#\s\s"),
     ),
-    test(
+    failed_test(
         r" {0,3}\d+\)(?: |$)(?P<test>.*)",
-        "  1) Sum adds\n     Failure/Error: expect(sum).to eq 3\n       expected: 3\n     # ./spec/sum_spec.rb:4",
+        "  1) Sum adds\n     Failure/Error: expect(sum).to eq 3\n       expected: 3\n"
+        "     # ./spec/sum_spec.rb:4",
         Body(
             most=200,
             shape=Shape.NUMBERED,
@@ -99,54 +104,58 @@ RULES = (
     ),
     mention(r"\(fail\) (?P<test>.*?)(?: \[[\d.]+m?s\])?$", "(fail) sum > adds [0.2ms]"),
     finished(r"✘ Test run with \d+ test", "✘ Test run with 3 tests failed after 0.1 seconds"),
-    test(
-        r"✘ Test (?P<test>.*) recorded an issue .*?at (?P<path>\S+):(?P<line>\d+):\d+: (?P<message>.*)",
+    failed_test(
+        r"✘ Test (?P<test>.*) recorded an issue .*?at (?P<path>\S+):(?P<line>\d+):\d+: "
+        r"(?P<message>.*)",
         "✘ Test adds() recorded an issue at SumTests.swift:9:5: Expectation failed",
     ),
     mention(r" *✘ (?:\[fail\]: |Test )(?P<test>.*?)(?: failed after .*)?$", "  ✘ [fail]: adds"),
-    test(
+    failed_test(
         r" +✗ (?P<test>test\w+), (?P<message>.*)",
         "    ✗ testAdds, XCTAssertEqual failed: 2 is not 3",
     ),
-    test(
+    failed_test(
         PATH + r":(?P<line>\d+):(?P<test>\w+):FAIL:?(?P<message>.*)",
         "test_sum.c:9:test_adds:FAIL: Expected 3 Was 2",
     ),
-    test(
+    failed_test(
         r"FAIL! +: (?P<test>\S+\(.*?\)) (?P<message>.*)",
         "FAIL!  : SumTest::adds() Compared values are not the same\n   Actual: 2",
         INDENTED,
     ),
-    test(
+    failed_test(
         r"(?P<test>\S.*?) +\| FAIL \|$", "Adds   | FAIL |\n2 != 3", Body(most=6, until="[-=]{20}")
     ),
-    test(
+    failed_test(
         r" *\[-\] (?P<test>.*) [\d.]+m?s\b", "  [-] adds 12ms\n    Expected 3, but got 2.", INDENTED
     ),
-    test(
+    failed_test(
         r"[\d:]+ \+\d+ (?:~\d+ )?-\d+: (?P<test>.*) \[E\]$",
         "00:01 +2 -1: adds [E]\n  Expected: <3>",
         INDENTED,
     ),
-    test(
+    failed_test(
         r"==> X (?P<test>\S.*?) +[\d.]+s (?P<message>.*)",
         "==> X SumSuite.adds  0.01s failed: not 3",
     ),
-    test(
+    failed_test(
         r"Failure (?:→|->) (?P<path>\S+) @ (?P<line>\d+)",
         "Failure -> spec/sum.lua @ 9\nadds\nnot 3",
         Body(most=6, until="stack traceback|Failure "),
     ),
-    test(
+    failed_test(
         r" +FAILED +(?P<test>Tests\\\S+ > .*?)(?: {2,}\S+)?$",
-        "   FAILED  Tests\\SumTest > adds\n  Failed asserting that 2 is 3.\n  at tests/SumTest.php:9",
+        "   FAILED  Tests\\SumTest > adds\n  Failed asserting that 2 is 3.\n"
+        "  at tests/SumTest.php:9",
         STACK,
     ),
-    test(r"\s*\[(?:FAIL|Fail)\] (?P<test>\S.*)", "  [FAIL] Sum [It] adds", INDENTED),
+    failed_test(r"\s*\[(?:FAIL|Fail)\] (?P<test>\S.*)", "  [FAIL] Sum [It] adds", INDENTED),
     finished(
         r"\d+ scenarios? \(|\d+ tests?, \d+ passed, (?P<failed>\d+) failed|Total Discovered Tests: "
-        r"|Totals: \d+ passed|Tests Passed: \d+, Failed|\d+ Tests \d+ Failures|Ran \d+ tests? across"
-        r"|[\d:]+ \+\d+ .*Some tests failed|\[ FAIL \d+ \| WARN|Tests failed +: | +\d+ tests? failed$"
+        r"|Totals: \d+ passed|Tests Passed: \d+, Failed|\d+ Tests \d+ Failures"
+        r"|Ran \d+ tests? across"
+        r"|[\d:]+ \+\d+ .*Some tests failed|\[ FAIL \d+ \| WARN|Tests failed +: "
+        r"| +\d+ tests? failed$"
         r"|FAILED \| \d+ passed|\[error\] (?:Failed|Error): Total \d|TOTAL: \d+ FAILED"
         r"|\d+ success(?:es)? / \d+ failures?",
         "3 tests, 2 passed, 1 failed",

@@ -1,16 +1,16 @@
 """pytest, unittest, tox and Python's tracebacks."""
 
 from gatekeeper.logs.rules.rule import (
-    keywords,
     Body,
     Signal,
+    failed_test,
     finished,
     follows,
+    keywords,
     mention,
     notice,
     started,
     stopped,
-    test,
 )
 
 KEYWORDS = keywords(
@@ -23,8 +23,10 @@ _PYTEST_SECTION = Body(
     most=3000,
     closed=True,
     until=r"_+ [^ _].* _+$|__+ _\w.* _+$|={3,} |-{3,} (?:Captured|generated|coverage)|!{3,} ",
-    pick=r"E(?: {3}|$)|> {3}|\[XPASS|(?:Expected|Got|UNEXPECTED EXCEPTION|Failed)\b|worker '\w+' crashed",
-    skip=r"[\s>]|\w+ += |\S+:\d+:(?: in \S+| [\w.]+)?$|\d{3,} |During handling|The above exception|\[gw\d",
+    pick=r"E(?: {3}|$)|> {3}|\[XPASS|(?:Expected|Got|UNEXPECTED EXCEPTION|Failed)\b"
+    r"|worker '\w+' crashed",
+    skip=r"[\s>]|\w+ += |\S+:\d+:(?: in \S+| [\w.]+)?$|\d{3,} |During handling"
+    r"|The above exception|\[gw\d",
 )
 UNITTEST_SECTION = Body(
     closed=True,
@@ -35,19 +37,21 @@ UNITTEST_SECTION = Body(
 
 RULES = (
     started(r"=+ test session starts", "======= test session starts ======="),
-    test(
+    failed_test(
         r"_+ ERROR collecting (?P<test>(?P<path>\S+).*?) _+$",
         "____ ERROR collecting tests/test_io.py ____\nE   ImportError: no module named lz4",
         _PYTEST_SECTION,
         Signal.STOPPED,
     ),
     notice(r"_+ (?:summary|coverage:.*) _+$", "______ summary ______"),
-    test(
-        r"(?:_{2,} |_ ERROR at \w+ of )(?:ERROR at \w+ of |\[doctest\] )?(?P<test>[^\s_].*?|_\w.*?) _+$",
-        "____ test_sum ____\n>   assert total == 3\nE   assert 2 == 3\n\ntests/test_a.py:4: AssertionError",
+    failed_test(
+        r"(?:_{2,} |_ ERROR at \w+ of )(?:ERROR at \w+ of |\[doctest\] )?(?P<test>[^\s_].*?"
+        r"|_\w.*?) _+$",
+        "____ test_sum ____\n>   assert total == 3\nE   assert 2 == 3\n\n"
+        "tests/test_a.py:4: AssertionError",
         _PYTEST_SECTION,
     ),
-    test(
+    failed_test(
         r"_ (?P<test>\S*[Tt]est.*) _$",
         "_ test_with_a_long_name[cpu] _\nE   KeyError: 'shape'",
         _PYTEST_SECTION,
@@ -59,28 +63,34 @@ RULES = (
     ),
     notice(r"\S+\.py::.* (?:PASSED|SKIPPED|XFAIL|XPASS|RERUN)\b", "a.py::test_error PASSED [ 5%]"),
     mention(
-        r"(?P<test>(?P<path>\S+\.py)::.*?) (?:<- \S+ )?(?:FAILED|ERROR)(?: \[[\d.]+s\])?(?: +\[[ \d%/]+\])?$",
+        r"(?P<test>(?P<path>\S+\.py)::.*?) (?:<- \S+ )?(?:FAILED"
+        r"|ERROR)(?: \[[\d.]+s\])?(?: +\[[ \d%/]+\])?$",
         "tests/test_a.py::test_sum FAILED [ 50%]",
     ),
     notice(
-        r"(?:\[gw\d+\] (?:\[ *\d+%\] )?)?(?:(?:PASSED|SKIPPED|XFAIL|XPASS|RERUN) |SUBFAIL)|\S+\.py::\S+$"
-        r"|=+ (?:FAILURES|ERRORS) =|[\d.]+s (?:call|setup|teardown) |(?:collecting \.\.\. )?collected \d+ items",
+        r"(?:\[gw\d+\] (?:\[ *\d+%\] )?)?(?:(?:PASSED|SKIPPED|XFAIL|XPASS|RERUN) |SUBFAIL)"
+        r"|\S+\.py::\S+$"
+        r"|=+ (?:FAILURES|ERRORS) =|[\d.]+s (?:call|setup|teardown) "
+        r"|(?:collecting \.\.\. )?collected \d+ items",
         "XFAIL tests/test_a.py::test_old - fails on Windows",
     ),
     stopped(
-        r"!+ (?:stopping after \d+ failures|.*Interrupted: |KeyboardInterrupt|_pytest\.outcomes\.Exit)",
+        r"!+ (?:stopping after \d+ failures|.*Interrupted: |KeyboardInterrupt"
+        r"|_pytest\.outcomes\.Exit)",
         "!!!!!! stopping after 1 failures !!!!!!",
     ),
     finished(
-        r"(?:=+ )?(?:(?P<failed>\d+) failed,? )?(?:\d+ (?:passed|skipped|deselected|xfailed|xpassed|"
+        r"(?:=+ )?(?:(?P<failed>\d+) failed,? )?(?:\d+ (?:passed|skipped|deselected|xfailed"
+        r"|xpassed|"
         r"warnings?|errors?|rerun|subtests \w+),? )*in [\d.]+(?:s| seconds)(?: \(.*\))?(?: =+)?$",
         "====== 1 failed, 20 passed in 3.02s ======",
     ),
-    test(
+    failed_test(
         r"(?:FAIL|ERROR|UNEXPECTED SUCCESS)(?: \[[\d.]+s\])?: "
         r"(?P<test>[\w.]+ \([\w.]+\)(?: [\[(].*)?|\w+(?:\.\w+){2,}(?:\(.*\))?|test_\w+)$",
         "FAIL: test_sum (tests.Sums.test_sum)\n------\nTraceback (most recent call last):\n"
-        '  File "tests.py", line 4, in test_sum\n    self.assertEqual(2, 3)\nAssertionError: 2 != 3',
+        '  File "tests.py", line 4, in test_sum\n    self.assertEqual(2, 3)\n'
+        "AssertionError: 2 != 3",
         UNITTEST_SECTION,
     ),
     mention(
@@ -90,7 +100,8 @@ RULES = (
     notice(r".* \.\.\. (?:ok|skipped|expected failure|ignored)\b", "test_error (t.T) ... ok"),
     finished(r"Ran \d+ tests? in ", "Ran 12 tests in 0.4s"),
     follows(
-        r"FAILED \((?:\w+=\d+, )*?(?:failures=(?P<failed>\d+)(?:, )?)?(?:errors=(?P<errors>\d+))?[\w=, ]*\)",
+        r"FAILED \((?:\w+=\d+, )*?(?:failures=(?P<failed>\d+)(?:, )?)?"
+        r"(?:errors=(?P<errors>\d+))?[\w=, ]*\)",
         "FAILED (failures=1)",
     ),
     follows(

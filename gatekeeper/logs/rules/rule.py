@@ -1,7 +1,7 @@
 """What a rule is. Patterns match from the start of a clean line, in both RE2's and `re`'s syntax.
 
-Named groups: `test` (with `owner` before it), `path` and `line`, `message`, `suite`, `command`, `failed` and
-`errors` (a runner's counts), and `target` (what a build tool gave up on).
+Named groups: `test` (with `owner` before it), `path` and `line`, `message`, `suite`, `command`,
+`failed` and `errors` (a runner's counts), and `target` (what a build tool gave up on).
 """
 
 import re
@@ -29,6 +29,8 @@ class Role(Enum):
 class Signal(Enum):
     STARTED = auto()
     FINISHED = auto()
+    # A suite finished and failed. The line is a finding only if none of its tests said why.
+    SUITE_FAILED = auto()
     STOPPED = auto()
     # A build tool gave up, so later tests did not run, unless it was told to keep going.
     HALTED = auto()
@@ -152,7 +154,7 @@ def keywords(*groups: str, any_case: str = "") -> tuple[str, ...]:
     )
 
 
-def test(
+def failed_test(
     pattern: str, example: str, body: Body | None = None, signal: Signal | None = None
 ) -> Rule:
     return Rule(pattern, example, Role.FAILURE, Kind.TEST, body, signal)

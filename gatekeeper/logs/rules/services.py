@@ -2,18 +2,19 @@
 
 from gatekeeper.gate.findings import Kind
 from gatekeeper.logs.rules.rule import (
-    keywords,
     OVERRIDING,
     Signal,
     ending,
     follows,
     infra,
+    keywords,
     notice,
     stopped,
 )
 
 KEYWORDS = keywords(
-    "##[error|exit code|xited with|Timeout of|UNSTABLE|ancel|exceeded|No output has|Too long with|ran longer",
+    "##[error|exit code|xited with|Timeout of|UNSTABLE|ancel|exceeded|No output has"
+    "|Too long with|ran longer",
     "shutdown signal|lost communication|stopped hearing|not acquired|Aborted by|RetryHelper",
     "agent lost|went offline|termination of the|not started because|not running because",
     " && |--bail|fail-fast|failfast|--stop-on",
@@ -26,7 +27,7 @@ RULES = (
         "> mocha --bail test/",
         Signal.COMMAND,
     ),
-    notice(r"(?:\$|\+{1,2}) [\w./\[(:-]", "+ echo 'error: no tag'"),
+    notice(r"\$ \S|\+{1,2} (?:[a-z./\[(:-]|\w+=)", "+ echo 'error: no tag'"),
     notice(r"(?:Description|Help) +: ", "Description  : Fail the build on errors"),
     notice(
         r"Node\.js \d+ actions are deprecated|The `[\w-]+` command is deprecated",
@@ -35,7 +36,8 @@ RULES = (
     ending(
         Kind.TIMEOUT,
         r".*(?:exceeded the maximum (?:execution time|time limit)|ran longer than the maximum time)"
-        r"|The (?:action|task) .*has timed out|No output has been received in|Too long with no output"
+        r"|The (?:action|task) .*has timed out|No output has been received in"
+        r"|Too long with no output"
         r"|Build timed out|Timeout has been exceeded|Cancelling nested steps due to timeout"
         r"|(?:Error: )?(?:Final attempt failed\. )?Timeout of \d+ms hit",
         "The job has exceeded the maximum execution time of 45m0s",
@@ -77,11 +79,13 @@ RULES = (
         Signal.STOPPED,
     ),
     follows(
-        r"Executing the custom container implementation failed|(?:Error: )+failed to run script step",
+        r"Executing the custom container implementation failed"
+        r"|(?:Error: )+failed to run script step",
         "Executing the custom container implementation failed.",
     ),
     follows(
-        r"(?:Error: )?Process completed with exit code|(?:Bash|PowerShell|Cmd\.exe) exited with code"
+        r"(?:Error: )?Process completed with exit code"
+        r"|(?:Bash|PowerShell|Cmd\.exe) exited with code"
         r"|Script failed with exit code|Exited with code |ERROR: script returned exit code"
         r"|(?:🚨 )?Error: The command (?:exited with status|was interrupted)|user command error: "
         r"|.*\" (?:failed and )?exited with [1-9]|Done\. Your build exited with [1-9]"
