@@ -22,6 +22,7 @@ known_issues = sa.Table(
     sa.Column("number", sa.Integer, primary_key=True),
     sa.Column("issue", Json(KnownIssue), nullable=False),
     sa.Column("tally", Json(Tally), nullable=False),
+    sa.Column("seconds", Id, nullable=False),
     sa.Column("quiet_runs", sa.Integer, nullable=False),
     sa.Column("tried_up_to", Text),
     sa.Column("outdated", sa.Boolean, nullable=False),
@@ -77,6 +78,12 @@ def of_repo(conn: Connection, repo_id: int) -> list[TrackedIssue]:
     return sorted(found, key=lambda each: (-each.tally.seconds, -each.issue.number))
 
 
+def dearest(conn: Connection, repo_id: int, limit: int, offset: int) -> list[TrackedIssue]:
+    query = _ALL.filter_by(repo_id=repo_id).limit(limit).offset(offset)
+    order = (known_issues.c.seconds.desc(), known_issues.c.number.desc())
+    return load(conn, TrackedIssue, query.order_by(*order))
+
+
 def get(conn: Connection, repo_id: int, number: int) -> TrackedIssue | None:
     return load_one(conn, TrackedIssue, _ALL.filter_by(repo_id=repo_id, number=number))
 
@@ -100,6 +107,7 @@ def replace_all(conn: Connection, repo_id: int, issues: Sequence[KnownIssue]) ->
 def add(conn: Connection, repo_id: int, issue: KnownIssue) -> None:
     row = {"repo_id": repo_id, "number": issue.number, "issue": issue, "tally": Tally()}
     row |= {"quiet_runs": 0, "tried_up_to": None if issue.problem else "", "outdated": True}
+    row["seconds"] = 0
     insert_if_absent(conn, known_issues, row)
 
 
@@ -129,7 +137,8 @@ def count_hits(conn: Connection, repo_id: int, number: int) -> Tally:
 
 
 def save_tally(conn: Connection, repo_id: int, number: int, hits: Tally, quiet_runs: int) -> None:
-    _update(conn, repo_id, [number], tally=hits, quiet_runs=quiet_runs, outdated=False)
+    counts = {"tally": hits, "seconds": hits.seconds, "quiet_runs": quiet_runs}
+    _update(conn, repo_id, [number], **counts, outdated=False)
 
 
 def claim_opening(

@@ -109,8 +109,8 @@ class IssueDraft(Input):
 def list_known_issues(grant: Grant, query: ByPage) -> Page[TrackedIssue]:
     """List the open known issues, the dearest first."""
     with grant.service.database.reading() as conn:
-        found = known_issues.of_repo(conn, grant.record.id)
-    return query.cut(found, _tracked)
+        found = known_issues.dearest(conn, grant.record.id, query.limit, query.offset)
+    return query.of(found, _tracked)
 
 
 @operation("POST", f"{REPO}/known-issues")

@@ -6,7 +6,7 @@ from flask.typing import ResponseReturnValue
 from gatekeeper.store import flakes, known_issues
 from gatekeeper.web.access import Grant
 from gatekeeper.web.pages import forms
-from gatekeeper.web.pages.paging import Page, number_in_query, page_of
+from gatekeeper.web.pages.paging import Page, number_in_query
 from gatekeeper.web.rendering import render
 from gatekeeper.web.viewers import grant_for
 
@@ -19,13 +19,12 @@ blueprint = Blueprint("failures", __name__)
 
 @blueprint.get("/repos/<owner>/<name>/known-issues")
 def known(owner: str, name: str) -> Response:
-    grant = grant_for(owner, name)
+    grant, number = grant_for(owner, name), number_in_query("page") or 1
     with grant.service.database.reading() as conn:
-        issues = known_issues.of_repo(conn, grant.record.id)
+        issues = known_issues.dearest(conn, grant.record.id, SHOWN + 1, (number - 1) * SHOWN)
+    page = Page("page", number, issues[:SHOWN], len(issues) > SHOWN)
     dearest = max((each.tally.seconds for each in issues), default=0)
-    return render(
-        "known_issues.html", grant=grant, issues=page_of(issues, size=SHOWN), dearest=dearest
-    )
+    return render("known_issues.html", grant=grant, issues=page, dearest=dearest)
 
 
 @blueprint.get("/repos/<owner>/<name>/flaky")
