@@ -213,6 +213,7 @@ def upgrade() -> None:
         sa.Column("number", sa.Integer(), nullable=False),
         sa.Column("issue", sa.Text(), nullable=False),
         sa.Column("tally", sa.Text(), nullable=False),
+        sa.Column("seconds", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("quiet_runs", sa.Integer(), nullable=False),
         sa.Column("tried_up_to", sa.Text(), nullable=True),
         sa.Column("outdated", sa.Boolean(), nullable=False),
