@@ -75,6 +75,8 @@ class PullRecord:
 
 _ALL = columns_of(PullRecord, pulls)
 _OPEN = _ALL.filter_by(status="open").order_by(pulls.c.number)
+_OF_REPO = _ALL.filter_by(repo_id=sa.bindparam("repo_id"))
+_WITH_HEAD = _OF_REPO.filter_by(head=sa.bindparam("head")).order_by(pulls.c.number)
 
 
 def save(conn: Connection, pull: PullRecord, verdict: Verdict) -> None:
@@ -104,8 +106,7 @@ def open_pulls(conn: Connection, repo_id: int, base: str | None = None) -> list[
 
 def with_head(conn: Connection, repo_id: int, head: str) -> list[PullRecord]:
     """Whatever their status."""
-    query = _ALL.filter_by(repo_id=repo_id, head=head).order_by(pulls.c.number)
-    return load(conn, PullRecord, query)
+    return load(conn, PullRecord, _WITH_HEAD, repo_id=repo_id, head=head)
 
 
 def verdict_of(conn: Connection, repo_id: int, number: int) -> Verdict | None:

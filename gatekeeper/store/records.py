@@ -20,12 +20,15 @@ def columns_of(shape: type[Record], table: sa.Table) -> sa.Select[Any]:
     return sa.select(*(table.c[field.name] for field in fields(shape)))
 
 
-def load(conn: sa.Connection, shape: type[R], query: sa.Executable) -> list[R]:
-    return [shape(**row) for row in conn.execute(query).mappings()]
+def load(conn: sa.Connection, shape: type[R], query: sa.Executable, **values: object) -> list[R]:
+    """`values` are for a query that is built once, since building costs more than running it."""
+    return [shape(**row._asdict()) for row in conn.execute(query, values).all()]
 
 
-def load_one(conn: sa.Connection, shape: type[R], query: sa.Executable) -> R | None:
-    return next(iter(load(conn, shape, query)), None)
+def load_one(
+    conn: sa.Connection, shape: type[R], query: sa.Executable, **values: object
+) -> R | None:
+    return next(iter(load(conn, shape, query, **values)), None)
 
 
 def values_of(record: Record, without: Sequence[str] = ()) -> dict[str, object]:

@@ -41,6 +41,7 @@ class RepoRecord:
 
 
 _ALL = columns_of(RepoRecord, repositories)
+_BY_ID = _ALL.filter_by(id=sa.bindparam("id"))
 _INSTALLED = _ALL.where(repositories.c.installation_id.is_not(None))
 
 
@@ -63,7 +64,7 @@ def uninstall(conn: Connection, repo_id: int) -> None:
 
 
 def get(conn: Connection, repo_id: int) -> RepoRecord | None:
-    return load_one(conn, RepoRecord, _ALL.filter_by(id=repo_id))
+    return load_one(conn, RepoRecord, _BY_ID, id=repo_id)
 
 
 def named(conn: Connection, full_name: str) -> RepoRecord | None:
