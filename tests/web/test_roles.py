@@ -216,7 +216,7 @@ def test_findings_of_a_private_ci_are_shown_only_to_writers(world, blocked, peop
 
     for login, visitor in people.items():
         for path in (page_of(blocked), f"{REPO}/flaky", RELEASE_PAGE):
-            assert (TEST in visitor.get(path).text) == (login in WRITERS), (login, path)
+            assert ("test_neg" in visitor.get(path).text) == (login in WRITERS), (login, path)
 
 
 def test_manager_who_can_only_read_cannot_have_a_finding_quoted(world, blocked, people):
