@@ -1,17 +1,16 @@
 """A log's reading, as `gatekeeper explain` prints it."""
 
 import json
-import re
 
 import click
 
+from gatekeeper.cli.terminal import inert
 from gatekeeper.gate.findings import Finding, Progress, Reading
 
 # The log to compare with: its path and its reading.
 Known = tuple[str, Reading] | None
 
 LISTED = 15
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _PROGRESS = {
     Progress.FINISHED: "The tests ran to the end.",
     Progress.STOPPED_EARLY: "The run stopped early, so it may hide other failures.",
@@ -127,4 +126,4 @@ def _comparison(reading: Reading, path: str, known: Reading) -> str:
 
 def _plain(text: str) -> str:
     """A log's text can't move the cursor, or reorder what the terminal shows."""
-    return _CONTROLS.sub("\ufffd", text.replace("\n", " "))
+    return inert(text.replace("\n", " "))

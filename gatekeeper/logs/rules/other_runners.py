@@ -87,7 +87,8 @@ RULES = (
             shape=Shape.NUMBERED,
             until=r" *\d+\)(?: |$)|Finished in |Randomized with|[.*]+$|Pending:",
             ends_with_stack=True,
-            requires=r"(?i) .*(?:error|fail|expect|assert|exception|\*\* \(|timeout|match)",
+            requires=r"(?i) .*(?:error|fail|expect|assert|exception|\*\* \(|timeout|match"
+            r"|\.\w+:\d+$)",
             unless=r"\s*(?:✓|✔|# [A-Z])",
         ),
     ),
