@@ -4,6 +4,11 @@
 class GatekeeperError(Exception):
     """Its message is one line that names the cause and the remedy."""
 
+    @property
+    def public(self) -> str:
+        """The message as a check or a page may show it."""
+        return str(self)
+
 
 class Unavailable(GatekeeperError):
     """A service did not answer usefully. This is never a verdict, and is worth trying again."""

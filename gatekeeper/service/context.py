@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -110,7 +111,11 @@ def record_of(found: Repository, installation_id: int | None) -> RepoRecord:
 def host_folder(settings: Settings) -> Path:
     """For what can be wiped at any time. Ids are unique only within one GitHub."""
     host = hashlib.sha256(settings.github_api_url.encode()).hexdigest()[:12]
-    return settings.ensure_home() / "cache" / host
+    cache = settings.ensure_home() / "cache"
+    # A home that was there already, such as a mounted volume, may be open to others.
+    with suppress(OSError):
+        cache.mkdir(mode=0o700)
+    return cache / host
 
 
 def cache_folder(settings: Settings) -> Path:

@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -26,6 +26,13 @@ _POSTGRES_LIMITS = (
 
 class Deadlock(Unavailable):
     """PostgreSQL undid this transaction to let another go on. It can be repeated at once."""
+
+
+class _Outage(Unavailable):
+    @property
+    def public(self) -> str:
+        # The driver's own words name hosts, users and files.
+        return "Gatekeeper's database does not answer. Try again shortly."
 
 
 class Database:
@@ -66,7 +73,7 @@ def _reporting_outages(block: AbstractContextManager[Connection]) -> Iterator[Co
         if getattr(error.orig, "sqlstate", None) == _DEADLOCK_DETECTED:
             raise Deadlock("Another change got in the way of this one. Try again.") from error
         reason = str(error.orig).partition("\n")[0].rstrip(".")
-        raise Unavailable(
+        raise _Outage(
             f"The database is unavailable: {reason}. Check DATABASE_URL, or GATEKEEPER_HOME and "
             "its disk."
         ) from error
@@ -129,6 +136,9 @@ class _SQLite:
 
     @contextmanager
     def restructuring(self) -> Iterator[Connection]:
+        # SQLite would let everyone read a new file, and gives its journals the same mode.
+        with suppress(OSError):
+            self._path.touch(mode=0o600, exist_ok=False)
         # Connecting comes first: it is what reports a missing or forbidden folder.
         with self._restructurer.connect() as conn, FileLock(f"{self._path}.lock"), conn.begin():
             conn.exec_driver_sql("PRAGMA journal_mode = WAL")

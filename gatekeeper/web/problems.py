@@ -53,11 +53,9 @@ def status_of(error: GatekeeperError) -> int:
 
 
 def message_of(error: GatekeeperError) -> str:
-    if isinstance(error, Unavailable) and str(error).startswith("The database"):
-        # The driver's own words name hosts and files.
-        log.warning("database unavailable", reason=str(error))
-        return "Gatekeeper's database does not answer. Try again shortly."
-    return str(error)
+    if error.public != str(error):
+        log.warning("request not served", reason=str(error))
+    return error.public
 
 
 def require_sign_in() -> None:

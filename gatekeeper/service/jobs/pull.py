@@ -66,7 +66,7 @@ def next_look(verdict: Verdict, held_back: bool = False) -> datetime | None:
 
 def describe_trouble(error: Exception) -> str:
     if isinstance(error, GatekeeperError):
-        return str(error)
+        return error.public
     return f"It failed with {type(error).__name__}; its administrator can see more in its log."
 
 
