@@ -2,6 +2,8 @@
 
 from datetime import datetime
 
+from structlog.contextvars import get_contextvars
+
 from gatekeeper.store import groups, pulls
 from gatekeeper.store.database import Connection
 from gatekeeper.store.queue import Task, mark_due
@@ -74,7 +76,8 @@ def wake_pull(
     cause: str | None = None,
 ) -> None:
     """Have a PR judged again: at once, holding back any new green until then, or by `at`."""
-    mark_due(conn, pull(repo_id, number), at, cause)
+    # The log then follows a comment through its waiver to the check.
+    mark_due(conn, pull(repo_id, number), at, cause or get_contextvars().get("delivery"))
     if at is None:
         pulls.mark_stale(conn, repo_id, number)
 

@@ -35,6 +35,8 @@ def receive() -> ResponseReturnValue:
     event = webhooks.parse(name, body)
     delivery = headers.get("X-GitHub-Delivery", "")[:LONGEST_DELIVERY_ID] or str(uuid.uuid4())
     intake.receive(service, delivery, name, event)
+    if event:
+        log.info("webhook accepted", delivery=delivery, kind=name, action=event.action)
     return _answer(202, "Accepted." if event else "Ignored: Gatekeeper has no use for this event.")
 
 
