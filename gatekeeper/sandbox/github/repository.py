@@ -26,6 +26,7 @@ class Repository(Branches):
         self.full_name = full_name
         self.former_names: set[str] = set()
         self.private = private
+        self.archived = False
         self.installation: Installation | None = None
         self.roles = dict(DEFAULT_ROLES)
         # As on GitHub, every pull request is an issue too.

@@ -26,7 +26,7 @@ COUNTS = """
     forks forks_count network_count open_issues open_issues_count size stargazers_count
     subscribers_count watchers watchers_count
 """
-SWITCHED_OFF = "archived disabled has_discussions has_downloads has_pages has_projects has_wiki"
+SWITCHED_OFF = "disabled has_discussions has_downloads has_pages has_projects has_wiki"
 
 
 def stamp(moment: datetime | None) -> str | None:
@@ -117,6 +117,7 @@ def repository(repo: Repository, forked_by: User | None = None) -> Json:
         "default_branch": repo.default_branch,
         "visibility": "private" if repo.private else "public",
         "fork": forked_by is not None,
+        "archived": repo.archived,
         "has_issues": True,
         "topics": [],
     }
