@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from gatekeeper import logs
-from gatekeeper.gate.executions import Execution, Pipeline, pipelines
+from gatekeeper.gate.executions import PULL_EVENTS, Execution, Pipeline, pipelines
 from gatekeeper.gate.failures import usable_reading
 from gatekeeper.gate.findings import LogRule
 from gatekeeper.gate.runs import Evidence, Outcome, Run
@@ -61,6 +61,9 @@ class EvidenceReader:
 
 def record_runs(repo: Repo, runs: Iterable[Run], branch: str, pull: int | None) -> None:
     """Add one commit's ended jobs, and the findings that were read from them, to the history."""
+    if pull is None:
+        # A PR's run can stand in for the branch's, but is not part of the branch's history.
+        runs = [run for run in runs if run.event not in PULL_EVENTS]
     results, sightings = [], []
     for pipeline in pipelines(runs, {}):
         flaky = _flaky_jobs(pipeline)
@@ -100,7 +103,8 @@ def _result(repo: Repo, execution: Execution, branch: str, pull: int | None) -> 
         name=job.name,
         run_id=run.id,
         sha=run.sha,
-        branch=branch,
+        # A release branch shares its first commits, and their runs, with main.
+        branch=branch if pull else run.branch or branch,
         pull=pull,
         outcome=(Outcome.TIMED_OUT if execution.timed_out else job.outcome).value,
         at=ended,
