@@ -18,6 +18,7 @@ from gatekeeper.service import due
 from gatekeeper.service.context import Repo
 from gatekeeper.service.managers import require_writer
 from gatekeeper.service.policies import stored_rules
+from gatekeeper.service.waive import Outdated
 from gatekeeper.store import audit, reruns
 from gatekeeper.store.columns import utc_now
 from gatekeeper.store.leases import Lease
@@ -100,7 +101,7 @@ def writable_pull(repo: Repo, number: int, head: str) -> Pull:
     if not pull.is_open:
         raise GatekeeperError(f"#{number} is closed.")
     if pull.head_sha != head:
-        raise GatekeeperError(f"#{number} has a newer commit. Look at its verdict first.")
+        raise Outdated(f"#{number} has a newer commit. Look at its verdict first.")
     return pull
 
 

@@ -69,17 +69,18 @@ class Stage:
         return random.Random(self.dice.getrandbits(64))
 
     def set(self, pulls, chosen):
-        of_pulls = [each for each in stories.OF_A_PULL if each in chosen] or [stories.passes]
-        dealt = list(islice(cycle(of_pulls), pulls))
+        of_pulls = [each for each in stories.OF_A_PULL if each in chosen]
+        share = PULLS_A_REPOSITORY if of_pulls else 1
+        dealt = list(islice(cycle(of_pulls or [stories.passes]), pulls))
         self.dice.shuffle(dealt)
         while dealt:
             repo = self._add_repo()
             own = [each for each in stories.OF_A_REPOSITORY if each in chosen]
-            for story in dealt[:PULLS_A_REPOSITORY] + own:
+            for story in dealt[:share] + own:
                 file = f"src/fix_{len(self.cast)}.py"
                 fix = repo.land({file: "fixed = True\n"}, title=file)
                 self.cast.append((story, People(self, repo, fix, self.new_dice())))
-            del dealt[:PULLS_A_REPOSITORY]
+            del dealt[:share]
 
     def _add_repo(self):
         repo = self.github.create_repo(f"acme/project-{len(self.repos)}")
@@ -101,7 +102,8 @@ class Stage:
 def run(folder, seed, pulls, servers=None, without=None, only=(), most_decks=math.inf):
     """`servers` are Redis and PostgreSQL, for the Procfile. `only` names the stories to play.
 
-    The storm ends early after `most_decks` turns of each kind of fault. With none, there is none.
+    Processes and servers are left alone after `most_decks` turns of each kind of fault.
+    With none, there is no storm at all.
     """
     every = stories.OF_A_PULL + stories.OF_A_REPOSITORY
     with Sandbox() as sandbox, ExitStack() as running:
@@ -177,11 +179,14 @@ def _rage(stage, storm, playing, most_decks):
             time.monotonic() - stepped_at > STALLED_SECONDS
         )
 
-    while storm.decks < most_decks and not (storm.decks and is_over()):
-        requests, seconds = BREATHER if storm.decks else FIRST_BREATHER
+    def breathe(requests, seconds):
         enough = len(stage.github.journal) + requests
-        linger(lambda enough=enough: len(stage.github.journal) > enough, seconds)
-        storm.strike()
+        linger(lambda: len(stage.github.journal) > enough or is_over(), seconds)
+
+    while most_decks and not (storm.decks and is_over()):
+        breathe(*(BREATHER if storm.decks else FIRST_BREATHER))
+        if storm.decks < most_decks:
+            storm.strike()
         wait_until(lambda: storm.machines.revive() or storm.machines.service.is_up(), 300)
         if stage.steps != steps:
             steps, stepped_at = stage.steps, time.monotonic()

@@ -12,7 +12,7 @@ from tests.faults.storm import linger
 
 BROKEN_ON_BASE = "tests/test_old.py::test_broken_all_along"
 # How long someone waits for what a fault may rightly have lost or put off.
-PATIENCE_SECONDS = 15
+PATIENCE_SECONDS = 10
 
 
 def passes(people):

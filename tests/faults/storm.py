@@ -4,7 +4,6 @@ import random
 import shutil
 import time
 from collections import Counter
-from functools import partial
 
 from tests.faults.machines import frozen, kill
 

@@ -12,6 +12,8 @@ import sqlalchemy as sa
 from gatekeeper.sandbox import logs
 from gatekeeper.service import due
 from gatekeeper.service.jobs import group, pull
+from gatekeeper.service.rerun import update_branch
+from gatekeeper.service.waive import Outdated
 from gatekeeper.settings import Settings
 from gatekeeper.store import queue
 from tests.platform import chores
@@ -81,6 +83,16 @@ def test_rerun_that_begins_as_a_merge_group_turns_green_stops_the_green(world, m
 
     assert world.gate(queued).state == "waiting"
     assert not greens(world, queued.head)
+
+
+def test_request_that_a_push_has_overtaken_is_outdated(world):
+    pr = world.open_pick()
+    world.drain()
+    shown = pr.head
+    pr.pick(world.land_fix())
+
+    with pytest.raises(Outdated):
+        update_branch(world.handle(), pr.number, shown, "developer")
 
 
 def test_green_that_lands_after_its_sender_gave_up_is_taken_back(world):

@@ -25,7 +25,9 @@ def test_every_promise_holds_through_one_fault_of_each_kind(servers, tmp_path):
     outcome = harness.run(tmp_path, 1, EVERY_STORY_ONCE, servers, most_decks=1)
 
     assert outcome.breaches == {}
-    assert outcome.faults.total() > 20
+    assert outcome.faults["machine frozen"] == 1
+    assert outcome.faults["workers killed in mid-write"] > 0
+    assert outcome.faults.total() > 15
     assert outcome.figures["greens published"] > 5
 
 

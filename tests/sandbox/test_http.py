@@ -112,6 +112,13 @@ def test_an_error_prevents_a_write_but_a_lost_reply_does_not(github, repo, app):
     assert [issue.title for issue in repo.issues.values()] == ["1", "2"]
 
 
+def test_a_fault_can_act_while_it_holds_a_request(github, repo, app):
+    github.faults.add("*", "error")
+    github.faults.add("GET */issues", "hang", seconds=0, meanwhile=lambda: repo.open_issue("Late"))
+
+    assert [issue["title"] for issue in app.get("~/issues").json()] == ["Late"]
+
+
 def test_a_cut_off_body_breaks_the_connection(github, app):
     github.faults.add("/repos/*", "cut_off", times=1)
 
