@@ -25,13 +25,7 @@ FAILURE = f"""{STAMP}______ test_sum ______
 {STAMP}==== 1 failed, 9 passed in 1.20s ====
 {STAMP}##[error]Process completed with exit code 1.
 """.encode()
-SLOW_RULE = """
-import sys, json
-from gatekeeper.gate.findings import LogRule
-from gatekeeper.logs.files import read_file
-reading = read_file(sys.argv[1], [LogRule("[ab]*a[ab]{900}c")])
-print(json.dumps({"findings": [], "partial": reading.partial}))
-"""
+SLOW_RULE = "[ab]*a[ab]{900}c"
 
 
 def ordinary(size: int) -> Iterator[bytes]:
@@ -127,7 +121,7 @@ def main() -> None:
         path = Path(folder, "input")
         for name, chunks in INPUTS.items():
             report(name, [*EXPLAIN, write(path, chunks())])
-        report("a slow policy rule", [sys.executable, "-c", SLOW_RULE, write(path, letters())])
+        report("a slow policy rule", [*EXPLAIN, "--rule", SLOW_RULE, write(path, letters())])
         with (
             zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive,
             archive.open("a.txt", "w") as file,

@@ -56,7 +56,7 @@ def for_person(path: str, reading: Reading, known: Known, *, show_all: bool) -> 
     if causes:
         lines += ["", _PROGRESS[reading.progress]]
     if reading.partial:
-        lines.append(_plain(f"Only part of it was read: {reading.partial}."))
+        lines.append(_plain(f"This reading is partial, and excuses nothing: {reading.partial}."))
     if known:
         lines.append(_plain(_comparison(reading, *known)))
     return "\n".join(lines) + "\n"
@@ -115,7 +115,7 @@ def _finding_lines(
 
 def _comparison(reading: Reading, path: str, known: Reading) -> str:
     if new := len(_new(reading, known)):
-        caveat = f" Only part of that was read: {known.partial}." if known.partial else ""
+        caveat = f" That reading is partial: {known.partial}." if known.partial else ""
         return (
             f"{new} of {len(reading.causes)} {'is' if new == 1 else 'are'} not in {path}.{caveat}"
         )

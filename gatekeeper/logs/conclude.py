@@ -11,15 +11,15 @@ from gatekeeper.logs.last_words import last_words
 from gatekeeper.logs.lasting import without_numbers
 from gatekeeper.logs.message import as_text, headline
 from gatekeeper.logs.note import Note
-from gatekeeper.logs.ranking import OWN_FAULTS, ended_the_step, ranked
+from gatekeeper.logs.ranking import ended_the_step, ranked
 from gatekeeper.logs.rules.general import LAST_WORDS, OUTDONE_LAST_WORDS, TITLE
 from gatekeeper.logs.rules.rule import Role
 from gatekeeper.logs.scan import Scan
+from gatekeeper.logs.steps import after_infra
 from gatekeeper.logs.window import clean
 
 # So many findings get the lines that follow them in their excerpt, and so many consequences stay.
 LEADING = 5
-AFTERMATH_LINES = 12
 
 
 def conclude(scan: Scan, *, last: bool = True) -> Reading:
@@ -38,7 +38,7 @@ def conclude(scan: Scan, *, last: bool = True) -> Reading:
     noise = [note for note in notes if note.rule.role is Role.CONSEQUENCE][-LEADING:]
     findings = _findings(causes[: limits.FINDINGS])
     if causes and causes[0].kind is Kind.INFRA and causes[0].rule.weight > 0:
-        findings[1:] = [_after_infra(finding, findings[0]) for finding in findings[1:]]
+        findings[1:] = [after_infra(finding, findings[0]) for finding in findings[1:]]
     findings += unrecognised(scan, causes)
     findings += [
         make_finding(n.line, Kind.UNKNOWN, n.text, n.text, consequence=True) for n in noise
@@ -49,12 +49,6 @@ def conclude(scan: Scan, *, last: bool = True) -> Reading:
         scan.tally.progress(tests_failed=Kind.TEST in kinds, build_failed=Kind.BUILD in kinds),
         partial=scan.partial or (limits.TOO_MANY if len(causes) > limits.FINDINGS else None),
     )
-
-
-def _after_infra(finding: Finding, root: Finding) -> Finding:
-    """A broken fetch or a full disk draws several complaints, one under the other."""
-    follows = finding.kind not in OWN_FAULTS and 0 < finding.line - root.line <= AFTERMATH_LINES
-    return replace(finding, consequence=True) if follows else finding
 
 
 def _explains(note: Note) -> bool:

@@ -4,7 +4,7 @@ from gatekeeper.gate.findings import Finding, Kind
 from gatekeeper.logs.body import matcher
 from gatekeeper.logs.fingerprint import make_finding
 from gatekeeper.logs.message import digest_word
-from gatekeeper.logs.names import family, pair_names
+from gatekeeper.logs.names import family, pair_names, words_of
 from gatekeeper.logs.note import Note
 from gatekeeper.logs.rules.rule import Role
 from gatekeeper.logs.scan import Scan
@@ -27,12 +27,8 @@ def one_note_a_test(scan: Scan) -> list[Note]:
         notes += unpaired
     for note in tests:
         _add_file(note)
-    flaked = list(scan.flaked)
-    passed_at = {
-        tests[partner].test: scan.flaked[flaked[index]]
-        for index, partner in pair_names(flaked, _names(tests)).items()
-    }
-    return [note for note in notes if note.last_line > passed_at.get(note.test, 0)]
+    passed_at = {words_of(name): line for name, line in scan.flaked.items()}
+    return [n for n in notes if not n.test or n.last_line > passed_at.get(words_of(n.test), 0)]
 
 
 def unrecognised(scan: Scan, causes: list[Note]) -> list[Finding]:

@@ -12,12 +12,15 @@ from gatekeeper.logs.window import clean
 
 MOST_LINES = 60
 ENOUGH_LINES = 3
-_COMMAND = r"\$ |\++ ?[\w./]|> [\w@]|\[command\]"
+_COMMAND = r"\$ |\++ ?[\w./]|> [\w@]|\[command\]|##\["
 
 
 def last_words(scan: Scan, notes: list[Note]) -> Note | None:
     """The last paragraph that says something. Words that fit any failure say nothing."""
-    said = _paragraph(scan)
+    # Warnings and the like serve only where nothing else was printed.
+    said = _paragraph(scan, (Role.NOTICE, Role.CONSEQUENCE))
+    if not said and not any(note.rule.role is not Role.CONSEQUENCE for note in notes):
+        said = _paragraph(scan, (Role.CONSEQUENCE,))
     if not said or (len(said) == 1 and any(note.last_line == said[0][0] for note in notes)):
         return None
     line, last = said[-1]
@@ -38,7 +41,7 @@ def last_words(scan: Scan, notes: list[Note]) -> Note | None:
     )
 
 
-def _paragraph(scan: Scan) -> list[tuple[int, str]]:
+def _paragraph(scan: Scan, silent: tuple[Role, ...]) -> list[tuple[int, str]]:
     rows = scan.tail.split(b"\n")[len(scan.tail) == TAIL_BYTES :]
     said: list[tuple[int, str]] = []
     for back, row in enumerate(reversed(rows)):
@@ -47,13 +50,8 @@ def _paragraph(scan: Scan) -> list[tuple[int, str]]:
         if not text or matcher(_COMMAND)(text) or matcher(CHATTER)(text):
             if len(said) >= ENOUGH_LINES:
                 break
-        elif not is_frame(text) and _says_something(line):
+        elif not is_frame(text) and not ((rule := classify(line)) and rule.role in silent):
             said.append((scan.last_line - back, text))
             if len(said) == MOST_LINES:
                 break
     return said[::-1]
-
-
-def _says_something(line: bytes) -> bool:
-    rule = classify(line)
-    return not rule or rule.role not in (Role.NOTICE, Role.CONSEQUENCE)

@@ -15,7 +15,7 @@ _CLOCK = r"\d\d[:-]\d\d[:-]\d\d(?:[.,]\d+)?(?:Z| ?[+-]\d\d:?\d\d)?"
 _TIME_UNIT = r"(?:(?:[num]|µ)?s|m?secs?|(?:milli)?seconds?|mins?|minutes?)"
 _TEMPORARY = r"(?:/private)?(?:/tmp|/var/tmp|/var/folders|/dev/shm|/_temp|/Temp)/[^\s/'\":]+"
 _COMPILED = r"\.(?:[ch](?:c|pp|xx)?|cuh?|cs|fs|vb|tsx?|java|kt)"
-_COUNTER = r"lines?|col|column|port|pid|tid|process|thread|worker|goroutine|seed|id|attempt|job"
+_COUNTER = r"lines?|col|column|port|[pt]?id|\w+_id|process|thread|worker|goroutine|seed|attempt|job"
 # Where Actions, Azure, Travis, Jenkins, CircleCI and Buildkite check a project out.
 _WORKSPACE = (
     r"(?:[A-Za-z]:)?(?:/[\w.@-]+)*?/(?:(?:_work|work|__w|a)/\d+/[sab]"

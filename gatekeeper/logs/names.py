@@ -18,7 +18,7 @@ def pair_names(left: Sequence[str], right: Sequence[str]) -> dict[int, int]:
     endings: defaultdict[tuple[str, ...], deque[int]] = defaultdict(deque)
     equal: defaultdict[str, deque[int]] = defaultdict(deque)
     for index, name in enumerate(right):
-        words = _words(name)
+        words = words_of(name)
         equal[name].append(index)
         whole[words].append(index)
         for cut in range(1, len(words)):
@@ -28,7 +28,7 @@ def pair_names(left: Sequence[str], right: Sequence[str]) -> dict[int, int]:
             pairs[index] = equal[name].popleft()
     taken = set(pairs.values())
     for index, name in enumerate(left):
-        if index not in pairs and (words := _words(name)):
+        if index not in pairs and (words := words_of(name)):
             shorter = (whole.get(words[cut:]) for cut in range(1, len(words)))
             for queue in filter(None, (whole.get(words), endings.get(words), *shorter)):
                 while queue and queue[0] in taken:
@@ -42,10 +42,10 @@ def pair_names(left: Sequence[str], right: Sequence[str]) -> dict[int, int]:
 
 def family(name: str) -> tuple[str, ...]:
     """The class and method of a test, without its parameters."""
-    return _words(_PARAMETERS.split(name, maxsplit=1)[0])[-2:]
+    return words_of(_PARAMETERS.split(name, maxsplit=1)[0])[-2:]
 
 
-def _words(name: str) -> tuple[str, ...]:
+def words_of(name: str) -> tuple[str, ...]:
     if java := _METHOD_FIRST.match(name):
         method, owner, rest = java.groups()
         name = f"{owner.removesuffix(f'.{method}')}.{method}{rest}"

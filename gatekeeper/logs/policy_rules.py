@@ -18,38 +18,36 @@ SECONDS_PER_BYTE = 5e-8
 
 def check_rule(pattern: str) -> None:
     """Raises GatekeeperError unless the pattern can serve as a rule."""
-    if len(pattern) > limits.RULE_LENGTH:
-        raise GatekeeperError(
-            f"A log rule's pattern is over {limits.RULE_LENGTH} characters long. Shorten it."
-        )
-    try:
-        compiled = re2.compile(pattern.encode(errors="replace"), _options())
-    except re2.error as error:
-        reason = error.args[0].decode(errors="replace")
-        raise GatekeeperError(
-            f"The log rule {pattern!r} is not a valid RE2 pattern ({reason}). "
-            "Correct it; RE2 has no look-around and no back-references."
-        ) from None
-    if compiled.search(b""):
+    if _compile(pattern).search(b""):
         raise GatekeeperError(
             f"The log rule {pattern!r} matches an empty line. Name the text that it must find."
         )
 
 
-def _options() -> "re2.Options":
+def _compile(pattern: str) -> "re2._Regexp":
+    if len(pattern) > limits.RULE_LENGTH:
+        raise GatekeeperError(
+            f"A log rule's pattern is over {limits.RULE_LENGTH} characters long. Shorten it."
+        )
     options = re2.Options()
     options.log_errors = False
     options.never_capture = True
-    return options
+    try:
+        return re2.compile(f"(?m){pattern}".encode(errors="replace"), options)
+    except re2.error as error:
+        reason = error.args[0].decode(errors="replace").replace("(?m)", "")
+        raise GatekeeperError(
+            f"The log rule {pattern!r} is not a valid RE2 pattern ({reason}). "
+            "Correct it; RE2 has no look-around and no back-references."
+        ) from None
 
 
 class PolicyRules:
     def __init__(self, rules: Sequence[LogRule]) -> None:
-        self._rules = []
-        for rule in rules:
-            check_rule(rule.pattern)
-            pattern = re2.compile(f"(?m){rule.pattern}".encode(errors="replace"), _options())
-            self._rules.append((pattern, Rule("", rule.pattern, Role.FAILURE, rule.kind)))
+        self._rules = [
+            (_compile(rule.pattern), Rule("", rule.pattern, Role.FAILURE, rule.kind))
+            for rule in rules
+        ]
         self._seconds = limits.RULE_SECONDS
 
     def find(self, window: Window, start: int, end: int) -> dict[int, tuple[bytes, Rule]]:

@@ -1,9 +1,9 @@
-"""How the readings of a job's failed steps bear on each other."""
+"""How a job's failed steps, and the errors after a fault of its machinery, bear on each other."""
 
 import re
 from dataclasses import replace
 
-from gatekeeper.gate.findings import Kind, Reading
+from gatekeeper.gate.findings import Finding, Kind, Reading
 from gatekeeper.logs.framing import Outcome, Step
 from gatekeeper.logs.ranking import OWN_FAULTS
 
@@ -18,7 +18,8 @@ _WRAPS_UP = re.compile(
     r"|stop|down"
     r"|kill|notif|slack|comment|stats|dump|debug|cache|Complete job|Run (?:cat|echo|ls|df|rm) "
 )
-_MISSING = re.compile(r"(?i)no such file|not found|no files were found|does not exist|can't find")
+_MISSING = re.compile(r"(?i)no such file|not found|were found|does not exist|can't find")
+AFTERMATH_LINES = 12
 
 
 def blame_machinery(step: Step, reading: Reading) -> Reading:
@@ -29,12 +30,22 @@ def blame_machinery(step: Step, reading: Reading) -> Reading:
     return replace(reading, findings=(replace(first, kind=Kind.INFRA), *rest))
 
 
+def after_infra(finding: Finding, root: Finding) -> Finding:
+    """A broken fetch or a full disk draws several complaints, one under the other."""
+    distance = finding.line - root.line
+    related = (
+        distance <= AFTERMATH_LINES or finding.kind is Kind.INFRA or _MISSING.search(finding.text)
+    )
+    follows = distance > 0 and related and finding.kind not in OWN_FAULTS
+    return replace(finding, consequence=True) if follows else finding
+
+
 def in_order(failed: dict[Step, Reading], steps: list[Step]) -> list[Reading]:
     """The step that failed the job first. All still count, as a log can't prove tolerance."""
     tolerated = _seem_tolerated(failed, steps)
     readings = [reading for step, reading in failed.items() if step not in tolerated]
     if readings[0].kind is Kind.INFRA:
-        readings[1:] = map(_after_infra, readings[1:])
+        readings[1:] = map(_step_after_infra, readings[1:])
     return own_faults_first(readings) + [failed[step] for step in failed if step in tolerated]
 
 
@@ -64,7 +75,7 @@ def _seem_tolerated(failed: dict[Step, Reading], steps: list[Step]) -> set[Step]
     return tolerated
 
 
-def _after_infra(reading: Reading) -> Reading:
+def _step_after_infra(reading: Reading) -> Reading:
     """Steps that always run go on to miss the files that a broken one never brought."""
     if reading.kind is not Kind.UNKNOWN or not any(_MISSING.search(f.text) for f in reading.causes):
         return reading

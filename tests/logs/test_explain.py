@@ -68,6 +68,11 @@ def test_junit_is_told_by_its_content(explain):
     assert "adds: not 3" in explain("-", stdin=report)[1]
 
 
+def test_a_rule_can_be_tried_out(explain):
+    output = explain("-", "--rule", "^Quota gone", stdin=b"start\nQuota gone\nend\n")[1]
+    assert output.splitlines()[1] == "  line 2 (unknown): Quota gone"
+
+
 def test_a_log_cannot_steer_the_terminal(explain):
     output = explain("-", stdin="error: \x1b]0;title\x07\x08\x9b2J\u202eend".encode())[1]
     assert "error: " in output

@@ -174,6 +174,17 @@ def test_a_test_that_passed_on_another_try_is_no_failure():
     assert names(read(first + MAVEN + again)) == ["app.SumTest.adds{int}[1]"]
 
 
+def test_a_passing_namesake_does_not_clear_a_failed_test():
+    log = "1/2 Test #1: gpu/sums ...***Failed  0.1 sec\n2/2 Test #2: sums ...   Passed  0.1 sec\n"
+    assert names(read(log)) == ["gpu/sums"]
+
+
+def test_a_step_that_printed_only_warnings_failed_for_them():
+    assert texts(read(failed_step("warning: two are unused"))) == [
+        "The output ends with: warning: two are unused"
+    ]
+
+
 def test_warnings_count_only_where_they_are_errors():
     warning = "docs/a.rst:9: WARNING: undefined label: 'usage'"
     assert warning not in texts(read(f"{warning}\n{PYTEST}"))

@@ -47,6 +47,12 @@ RULES = (
         r"|\d+ failures, \d+ errors\.",
         "12 runs, 20 assertions, 1 failures, 0 errors, 0 skips",
     ),
+    failed_test(
+        r" ?(?:FAIL|ERROR) ?(?P<test>\[\"test_.*\", [\w:]+|[\w:]+#test_.*?)"
+        r"(?:, [\d.]+\]| \([\d.]+s\))$",
+        " FAIL SumTest#test_adds (0.01s)\n    Expected: 3\n    test/sum_test.rb:9:in `test_adds'",
+        Body(within=r"\s", ends_with_stack=True),
+    ),
     started(
         r"PHPUnit \d\S* .*by Sebastian", "PHPUnit 11.0.1 by Sebastian Bergmann and contributors."
     ),
@@ -88,7 +94,7 @@ RULES = (
             until=r" *\d+\)(?: |$)|Finished in |Randomized with|[.*]+$|Pending:",
             ends_with_stack=True,
             requires=r"(?i) .*(?:error|fail|expect|assert|exception|\*\* \(|timeout|match"
-            r"|\.\w+:\d+$)",
+            r")",
             unless=r"\s*(?:✓|✔|# [A-Z])",
         ),
     ),
