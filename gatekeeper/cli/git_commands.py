@@ -1,7 +1,6 @@
 """What `pick` and `audit` share: their options, their progress line and safe output."""
 
 import gc
-import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,11 +9,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from gatekeeper.cli.terminal import CONTROL
+
 if TYPE_CHECKING:
     from gatekeeper.picks import History
-
-# Text from a repository must not move the cursor, or change the direction of writing.
-CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 repo_option = click.option(
     "--repo",

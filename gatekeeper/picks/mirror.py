@@ -10,7 +10,6 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pygit2
-from filelock import FileLock, Timeout
 
 from gatekeeper.errors import Unavailable
 from gatekeeper.picks.cache import Cache
@@ -170,6 +169,9 @@ class Mirror:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
+        # `pick` and `audit` need no mirror, and this is a sixth of their start-up.
+        from filelock import FileLock, Timeout
+
         self.path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with FileLock(f"{self.path}.lock", timeout=self.timeout):
