@@ -20,6 +20,7 @@ from gatekeeper.github.repos import RepoApi
 from gatekeeper.logs import combine, read_log, read_notes
 
 MAX_HISTORY = 300
+MAX_RECENT = 100
 # Runs for other events are filed under a branch's tip while they test something else.
 _BRANCH_EVENTS = ("push", "schedule", "workflow_dispatch", "dynamic")
 _HANG = "exceeded the maximum execution time"
@@ -55,14 +56,23 @@ class ActionsProvider:
 
     def branch_runs(self, run: Run | None, branch: str, since: datetime) -> list[Run]:
         """With no run, those of every workflow."""
+        listed = self._history(run, branch, since, MAX_HISTORY)
+        return [to_run(each) for each in listed if _tests_branch(each, branch)]
+
+    def recent_runs(self, run: Run, since: datetime) -> list[Run]:
+        return [to_run(each) for each in self._history(run, None, since, MAX_RECENT)]
+
+    def _history(
+        self, run: Run | None, branch: str | None, since: datetime, most: int
+    ) -> list[WorkflowRun]:
         workflow = (run.pipeline_id or run.pipeline.rpartition("/")[2]) if run else None
-        listed = islice(self._repo.actions.history(workflow, branch), MAX_HISTORY)
+        listed = islice(self._repo.actions.history(workflow, branch), most)
         try:
             # A run that begins meanwhile pushes another onto the next page, where it shows again.
             recent = {each.id: each for each in takewhile(lambda r: r.created_at >= since, listed)}
         except NotFound:
             return []
-        return [to_run(each) for each in recent.values() if _tests_branch(each, branch)]
+        return list(recent.values())
 
     def read(self, run: Run, job: Job, rules: Sequence[LogRule]) -> Evidence:
         if job.outcome is Outcome.CANCELLED:

@@ -68,6 +68,11 @@ class Results:
         with _refusals_as_outages():
             return self._provider(run).branch_runs(run, branch, since)
 
+    def recent_runs(self, run: Run, since: datetime) -> list[Run]:
+        """The same Actions workflow's last runs on any branch or PR, newest first, without jobs."""
+        with _refusals_as_outages():
+            return self._actions.recent_runs(run, since) if run.provider == ACTIONS else []
+
     def workflow_runs(self, branch: str, since: datetime) -> list[Run]:
         """Every Actions workflow's runs on a branch's own commits, newest first, without jobs."""
         with _refusals_as_outages():

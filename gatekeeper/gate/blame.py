@@ -19,7 +19,7 @@ def with_suspects(item: Item, picks: Sequence[Pick]) -> Item:
     suspects = tuple(pick.commit for pick in picks if mentions_any(new, pick.files))
     if not suspects:
         return item
-    summary = f"{item.summary} It mentions a file changed by {name_commits(suspects)}."
+    summary = f"{item.summary} The error names a file changed by {name_commits(suspects)}."
     return replace(item, suspects=suspects, summary=summary)
 
 

@@ -85,13 +85,15 @@ class Pipeline:
         ]
         return [history for history in histories if not self._was_expanded(history.deciding)]
 
-    @cached_property
-    def _definitions(self) -> dict[str, WorkflowJob | None]:
-        names = {execution.job.name for execution in self.executions}
-        return {name: self.workflow.job_named(name) for name in names if self.workflow}
+    def unreported(self) -> list[WorkflowJob]:
+        """The workflow's jobs of which no run lists any execution."""
+        seen = {self.definition(execution) for execution in self.executions}
+        if self.workflow is None or None in seen:
+            return []
+        return [job for job in self.workflow.jobs if job not in seen]
 
     def definition(self, execution: Execution) -> WorkflowJob | None:
-        return self._definitions.get(execution.job.name)
+        return self.workflow.job_named(execution.job.name) if self.workflow else None
 
     def needs(self, execution: Execution, other: Execution) -> bool:
         """Whether the first job may have waited for the other. In doubt, it did."""
@@ -135,11 +137,22 @@ def run_ref(run: Run) -> RunRef:
 def pipelines(runs: Iterable[Run], workflows: Mapping[str, Workflow]) -> list[Pipeline]:
     groups: dict[tuple[str, str, str], list[Run]] = {}
     for run in sorted(runs, key=run_order):
-        groups.setdefault((run.provider, run.pipeline, run.event), []).append(run)
+        group = groups.setdefault((run.provider, run.pipeline, run.event), [])
+        if not (group and _is_dropped_duplicate(run, group[-1])):
+            group.append(run)
     return [
         Pipeline(tuple(group), workflows.get(pipeline) if provider == ACTIONS else None)
         for (provider, pipeline, _), group in sorted(groups.items())
     ]
+
+
+def _is_dropped_duplicate(run: Run, earlier: Run) -> bool:
+    """It was cancelled before any job began, and the earlier run had left it nothing to do."""
+    began = any(not Execution(run, job).never_began for job in run.jobs)
+    if began or run.provider != ACTIONS or run.outcome is not Outcome.CANCELLED:
+        return False
+    skipped = any(job.outcome is Outcome.SKIPPED for job in earlier.jobs)
+    return earlier.outcome is Outcome.PASSED and bool(earlier.jobs) and not skipped
 
 
 def _histories(attempts: Iterable[list[Execution]]) -> Iterator[JobHistory]:

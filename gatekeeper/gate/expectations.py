@@ -12,30 +12,35 @@ from gatekeeper.gate.runs import ACTIONS, Outcome, Run
 from gatekeeper.gate.verdict import Item, Reach, Remedy, Section
 from gatekeeper.gate.workflows import file_names
 
-_REASONS = {
-    Origin.WORKFLOW: "Its triggers match this commit",
-    Origin.POLICY: f"{POLICY_PATH} requires it",
-    Origin.BRANCH_RULE: "The branch's rules require it",
-    Origin.LEARNED: "It reported on all recent PRs into this branch",
-    Origin.OLD_BASE: "It had not passed when the PR was retargeted, and must run anew",
+_SUMMARIES = {
+    Origin.WORKFLOW: "Its triggers match this commit, but it has not reported.",
+    Origin.UNREAD_WORKFLOW: "It has not reported, and its file can't be read to tell if it should.",
+    Origin.POLICY: f"{POLICY_PATH} requires it, but it has not reported.",
+    Origin.BRANCH_RULE: "The branch's rules require it, but it has not reported.",
+    Origin.LEARNED: "It reported on all recent PRs, but not on this one.",
+    Origin.OLD_BASE: "It had not passed when the PR was retargeted, and has not run since.",
 }
 _WAY_OUT = "Start it, by closing and reopening the PR if need be, or waive it for this commit."
-_DISMISS = "Start it. If it no longer runs for this branch, a release manager can dismiss it."
+# What may well be expected in error is dismissed once, for the whole release.
+_DISMISSALS = {
+    Origin.LEARNED: "Start it. If it is not for this branch, have a release manager dismiss it.",
+    Origin.UNREAD_WORKFLOW: "Correct the file, or have a release manager dismiss it.",
+}
 
 
 def not_started_items(ci: CiFacts, policy: Policy, now: datetime) -> Iterator[Item]:
     deadline = _start_deadline(ci, policy)
     missing = [each for each in ci.expected if _is_missing(each, ci, policy)]
     for expected in missing:
-        learned = expected.origin is Origin.LEARNED
+        dismissal = _DISMISSALS.get(expected.origin)
         item = _not_started(
             key=f"expected:{expected.origin}:{expected.name}",
             subject=expected.title,
-            summary=f"{_REASONS[expected.origin]}, but it has not reported.",
-            remedy=Remedy.SIGN_OFF if learned else Remedy.WAIVER,
-            reach=Reach.RELEASE if learned else Reach.COMMIT,
+            summary=_SUMMARIES[expected.origin],
+            remedy=Remedy.SIGN_OFF if dismissal else Remedy.WAIVER,
+            reach=Reach.RELEASE if dismissal else Reach.COMMIT,
         )
-        yield waiting_until(item, deadline, now, _DISMISS if learned else _WAY_OUT)
+        yield waiting_until(item, deadline, now, dismissal or _WAY_OUT)
     if not (missing or ci.filtered_out or _anything_tests(ci, policy)):
         summary = "No pipeline that tests the code has reported on this commit."
         item = _not_started("expected:anything", "CI", summary, Remedy.WAIVER, Reach.COMMIT)
@@ -70,7 +75,8 @@ def _is_missing(expected: Expectation, ci: CiFacts, policy: Policy) -> bool:
         return False
     if expected.origin is Origin.POLICY:
         return True
-    names = file_names(expected.name) if expected.origin is Origin.WORKFLOW else [expected.name]
+    is_file = expected.origin in (Origin.WORKFLOW, Origin.UNREAD_WORKFLOW)
+    names = file_names(expected.name) if is_file else [expected.name]
     return not policy.ignores([expected.title, *names]) and expected.title not in OTHER_GATES
 
 
@@ -80,7 +86,7 @@ def _meets(run: Run, expected: Expectation) -> bool:
             is_it = (run.provider, run.pipeline) == (ACTIONS, expected.name)
             # A workflow that can't start is reported under whatever event found that out.
             return is_it and (run.event in expected.events or (run.outcome.failed and not run.jobs))
-        case Origin.LEARNED | Origin.OLD_BASE:
+        case Origin.LEARNED | Origin.OLD_BASE | Origin.UNREAD_WORKFLOW:
             return run.pipeline == expected.name
         case Origin.POLICY:
             names = run_names(run) + [name for job in run.jobs for name in job_names(run, job)]

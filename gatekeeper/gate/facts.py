@@ -18,6 +18,8 @@ class Origin(StrEnum):
     """Why a pipeline is expected."""
 
     WORKFLOW = "workflow"
+    # Its file can't be read, so its triggers might match.
+    UNREAD_WORKFLOW = "unread_workflow"
     POLICY = "policy"
     BRANCH_RULE = "branch_rule"
     LEARNED = "learned"
@@ -116,6 +118,8 @@ class Approval:
     login: str
     commit: str
     at: datetime
+    # False where GitHub would not say whether they are a manager. It then ticks nothing.
+    role_known: bool = True
 
 
 @dataclass(frozen=True, slots=True)

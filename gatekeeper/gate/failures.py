@@ -33,7 +33,7 @@ class Failure:
         elif vetoed := self.began_with_pick():
             yield vetoed
         elif problem := self._comparison_problem():
-            yield self._not_compared(problem)
+            yield self.not_compared(problem)
         elif self.baseline and not self.new and not self.execution.timed_out:
             yield from self._excused(self.baseline)
         elif self.reading.kind is Kind.INFRA:
@@ -114,7 +114,7 @@ class Failure:
         elif reading.partial:
             problem = f"its log could not be read whole: {reading.partial}"
         else:
-            problem = "its log shows no error that can be told from another."
+            problem = "its log names no specific error."
         hint = quote(self.new, self.evidence.private) if self.new else ""
         next_step = "Rerun it, or read the log yourself and waive it for this commit."
         return replace(
@@ -130,7 +130,7 @@ class Failure:
             return self.on_main.problem
         return self.baseline.problem if self.baseline else None
 
-    def _not_compared(self, problem: str) -> Item:
+    def not_compared(self, problem: str) -> Item:
         found = quote(self.described.findings, self.described.private)
         return replace(
             self.described,
@@ -156,7 +156,7 @@ class Failure:
             excused = replace(
                 excused,
                 code=Code.FIXED_ON_BASE,
-                summary=f"{excused.summary} The branch passes since {baseline.repaired_at[:10]}.",
+                summary=f"{excused.summary} It has since passed, at {baseline.repaired_at[:10]}.",
                 next_step=f"Update this PR from {self.ci.branch} to see the job pass.",
                 offers_update=True,
             )
@@ -245,7 +245,7 @@ class Failure:
         if not baseline.findings:
             return f"The job also fails on {baseline.where}, but that log can't be read."
         if shared := len(diagnosis(self.evidence).causes) - len(self.new):
-            return f"That is new; {baseline.where} has the other {count(shared, 'failure')} too."
+            return f"That is new, unlike {count(shared, 'other failure')} seen on {baseline.where}."
         return f"The job fails on {baseline.where} too, but in another way."
 
 

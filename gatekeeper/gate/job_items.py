@@ -11,9 +11,10 @@ from gatekeeper.gate.failures import Failure, cause_of, quote
 from gatekeeper.gate.findings import Kind
 from gatekeeper.gate.policy import Policy
 from gatekeeper.gate.run_items import unfinished
-from gatekeeper.gate.runs import ACTIONS, Outcome
+from gatekeeper.gate.runs import ACTIONS, Job, Outcome, Run
 from gatekeeper.gate.verdict import Item, Link, Remedy, Section
 from gatekeeper.gate.words import listing
+from gatekeeper.gate.workflows import WorkflowJob, never_runs
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class JobJudge:
         elif job.outcome is Outcome.SKIPPED:
             yield self._skipped(item, execution)
         elif needed := self._reported_on(execution):
-            summary = f"It only reports on the jobs that it needs, so {needed} decides."
+            summary = f"It failed only because {needed}, which it reports on, did not pass."
             yield _ready(item, Code.CONSEQUENCE, summary)
         elif self._is_tolerated(execution):
             yield _ready(item, Code.ALLOWED_FAILURE, "It failed, and its pipeline tolerates that.")
@@ -46,6 +47,17 @@ class JobJudge:
             yield self._cancelled(item, execution)
         else:
             yield from self._failure(item, execution).items()
+
+    def unlisted_items(self) -> Iterator[Item]:
+        """A job that a failure held back is untested, even if its run does not list it."""
+        run = self.pipeline.latest
+        if run.outcome.failed:
+            for definition in self.pipeline.unreported():
+                job = Job(f"{run.id}:{definition.id}", definition.names.template, Outcome.SKIPPED)
+                execution = Execution(run, replace(job, attempt=run.attempt))
+                item = self._skipped(self._blank_item(execution), execution)
+                if item.open and not self.policy.ignores([job.name, item.subject]):
+                    yield item
 
     def _blank_item(self, execution: Execution) -> Item:
         run, job = execution.run, execution.job
@@ -74,18 +86,20 @@ class JobJudge:
             failure = self._failure(replace(item, url=first.job.url, job_id=first.job.id), first)
             if vetoed := failure.began_with_pick(despite="It passed on a rerun, but this"):
                 return vetoed
+            if problem := failure.on_main.problem:
+                return failure.not_compared(problem)
             summary = "It failed, then passed on the same commit."
             passed = (Link("The run that passed", item.url),)
             return replace(_ready(failure.described, Code.FLAKY, summary), links=passed)
         if history.deciding.key in self.ci.failed_on_earlier_heads:
-            return _ready(item, Code.FIXED, "It failed on an earlier commit, and passes now.")
+            return _ready(
+                item, Code.FIXED, "It failed on an earlier commit of this PR, and passes now."
+            )
         return _ready(item, Code.PASSED, "Passed.")
 
     def _skipped(self, item: Item, execution: Execution) -> Item:
         definition = self.pipeline.definition(execution)
-        tests_nothing = definition and (
-            definition.is_summary or definition.only_on_failure or not definition.tests_code
-        )
+        tests_nothing = definition and not self._would_test(definition, execution.run)
         # The other providers report a job that a failure held back as cancelled.
         by_itself = tests_nothing or execution.run.provider != ACTIONS
         stoppers = [] if by_itself else self._stoppers(execution)
@@ -102,6 +116,13 @@ class JobJudge:
             cause=cause_of(stoppers[0]),
             rerun_is_futile=True,
         )
+
+    def _would_test(self, definition: WorkflowJob, run: Run) -> bool:
+        """Whether it might have tested the commit, had the jobs that it needs passed."""
+        workflow = self.pipeline.workflow
+        branch = run.branch if run.event == "push" else self.ci.branch
+        ruled_out = workflow is not None and never_runs(workflow, definition, run.event, branch)
+        return definition.tests_code and not ruled_out
 
     def _stoppers(self, skipped: Execution) -> list[Execution]:
         """The jobs that it needs and that did not pass: now, or back when it was skipped."""
@@ -136,10 +157,14 @@ class JobJudge:
         run, job, definition = execution.run, execution.job, self.pipeline.definition(execution)
         if not execution.failed:
             return False
-        if job.tolerated or (definition and definition.tolerates_failure):
+        if definition and definition.tolerates_failure_of(job.name):
             return True
-        may = job.attempt == run.attempt or bool(definition and definition.may_tolerate_failure)
-        return may and run.outcome is Outcome.PASSED and self.pipeline.workflow is not None
+        if definition and not definition.may_tolerate_failure:
+            return False
+        # A run that passes over a failed job has tolerated it, if that was this attempt's doing.
+        passed_over = run.outcome is Outcome.PASSED and job.outcome is Outcome.FAILED
+        set_to = bool(definition and definition.tolerance) and job.attempt == run.attempt
+        return job.tolerated or (passed_over and set_to)
 
     def _cancelled(self, item: Item, execution: Execution) -> Item:
         evidence = execution.job.evidence

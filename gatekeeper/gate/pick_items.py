@@ -6,19 +6,19 @@ from dataclasses import replace
 from gatekeeper.gate.codes import TICKED_BY_REVIEW, Code, State
 from gatekeeper.gate.commits import IncompleteSource, Pick, PickReport
 from gatekeeper.gate.facts import Facts
-from gatekeeper.gate.policy import Policy
+from gatekeeper.gate.policy import POLICY_PATH, Policy
 from gatekeeper.gate.verdict import Clearance, Item, Reach, Remedy, Section
 from gatekeeper.gate.words import count, listing, name_commits, pick_command, shorten
 
 _READY = (Code.FAITHFUL, Code.ALREADY_PRESENT, Code.MISSING_FOLLOW_UP)
-_SIGN_OFF = "a release manager signs it off or approves the PR"
+_SIGN_OFF = "have a release manager sign it off or approve the PR"
 _NEXT_STEPS = {
-    Code.ADAPTED: f"Once they have read the resolution, {_SIGN_OFF}.",
-    Code.ALTERED: f"Pick it again as it is. If the difference is meant, {_SIGN_OFF}.",
-    Code.RELEASE_ONLY: f"If it is a pick, name its source (git cherry-pick -x). Else {_SIGN_OFF}.",
+    Code.ADAPTED: "Have a release manager read the resolution, and sign it off or approve the PR.",
+    Code.ALTERED: f"Pick it again unchanged. If the difference is meant, {_SIGN_OFF}.",
+    Code.RELEASE_ONLY: f"If it is a pick, redo it with git cherry-pick -x. If not, {_SIGN_OFF}.",
     Code.NOT_ON_MAIN: "Land it on main first, or have a release manager sign it off.",
     Code.REVERTED: "Drop it, or have a release manager sign it off.",
-    Code.CONFLICT_MARKERS: "Resolve the conflict. If they are meant, a manager signs them off.",
+    Code.CONFLICT_MARKERS: "Resolve the conflict, or have a release manager sign the markers off.",
     Code.MISSING_FOLLOW_UP: "Pick that too, here or in the next round.",
 }
 
@@ -30,7 +30,7 @@ def pick_items(facts: Facts, policy: Policy) -> Iterator[Item]:
     for pick in report.picks:
         for item in items_of_pick(pick, facts.ci.branch):
             clearance = _cleared_on_github(item, pick, facts, policy)
-            yield _ticked(item, clearance) if clearance else item
+            yield _ticked(item, clearance) if clearance else _with_doubt(item, facts)
         if unrequested := [each for each in pick.sources if each.sha in facts.unrequested]:
             yield replace(
                 _pick_item(pick, Code.NOT_REQUESTED),
@@ -81,9 +81,9 @@ def _summary(pick: Pick, code: Code, branch: str) -> str:
     return {
         Code.FAITHFUL: f"It is the same change as {sources}.",
         Code.ALREADY_PRESENT: f"It changes nothing: {branch} has it already.",
-        Code.MISSING_FOLLOW_UP: f"On main, {name_commits(pick.missing_follow_ups)} fixes it.",
-        Code.ADAPTED: f"{sources} conflicts in {collisions or branch}, and someone resolved that.",
-        Code.ALTERED: f"{sources} applies cleanly, yet this commit differs from it.",
+        Code.MISSING_FOLLOW_UP: f"Main later fixed it, in {name_commits(pick.missing_follow_ups)}.",
+        Code.ADAPTED: f"It picks {sources}, resolving a conflict in {collisions or branch}.",
+        Code.ALTERED: f"It differs from a clean pick of {sources}.",
         Code.RELEASE_ONLY: "It has no source on main, so it was not reviewed there.",
         Code.NOT_ON_MAIN: f"It is picked from {sources}, which has not landed on main.",
         Code.REVERTED: f"Main has reverted its source, in {name_commits(pick.reverted_by)}.",
@@ -97,12 +97,23 @@ def _cleared_on_github(item: Item, pick: Pick, facts: Facts, policy: Policy) -> 
         return None
     for approval in facts.approvals:
         fresh = facts.rewritten_at is None or approval.at > facts.rewritten_at
-        if fresh and approval.commit == facts.ci.head:
+        if fresh and approval.role_known and approval.commit == facts.ci.head:
             return Clearance(approval.login, "Approved this commit in a review.")
     pusher = facts.pushed_by_managers.get(pick.commit.sha)
     if pusher and item.code is Code.RELEASE_ONLY and not policy.second_person:
         return Clearance(pusher, "Pushed it as a release manager.")
     return None
+
+
+def _with_doubt(item: Item, facts: Facts) -> Item:
+    unknown = listing(each.login for each in facts.approvals if not each.role_known)
+    if not (unknown and item.code in TICKED_BY_REVIEW):
+        return item
+    doubt = (
+        f"The approval by {unknown} does not count, as this token may not read roles. "
+        f"Use one with write access, or name the managers in {POLICY_PATH}."
+    )
+    return replace(item, next_step=f"{doubt} {item.next_step}")
 
 
 def _ticked(item: Item, clearance: Clearance) -> Item:
@@ -116,7 +127,6 @@ def _conflict(report: PickReport, branch: str) -> Item:
         next_step = f"Pick {name_commits(needed.commits)} first: replay shows that it then applies."
     elif needed.cut_short:
         next_step += " The search for a missing earlier commit was cut short."
-    sources = [source for pick in report.picks for source in pick.sources]
     return Item(
         key="conflict",
         section=Section.PICKS,
@@ -128,7 +138,7 @@ def _conflict(report: PickReport, branch: str) -> Item:
         next_step=next_step,
         conflicts=report.conflicts,
         prerequisites=needed,
-        command=pick_command([*needed.commits, *sources]) if needed.commits else "",
+        command=needed.command,
     )
 
 
@@ -140,7 +150,7 @@ def _incomplete(source: IncompleteSource) -> Item:
         code=Code.INCOMPLETE,
         state=State.BLOCKED,
         subject=name,
-        summary=f"{name} includes {name_commits(source.missing)}, which is not here.",
+        summary=f"{name} includes {name_commits(source.missing)}, which this PR lacks.",
         next_step="Pick the rest, or have a release manager sign it off.",
         remedy=Remedy.SIGN_OFF,
         reach=Reach.PULL,

@@ -17,6 +17,8 @@ from gatekeeper.gate.workflows import file_names
 OTHER_GATES = frozenset(
     {"tide", "kodiakhq: status", "Mergify Merge Protections", "Mergify Merge Queue"}
 )
+# Mergify names its checks after a project's own rules.
+_MERGE_BOT = "check:mergify:"
 
 
 def pipeline_items(ci: CiFacts, policy: Policy, now: datetime) -> Iterator[Item]:
@@ -31,6 +33,7 @@ def pipeline_items(ci: CiFacts, policy: Policy, now: datetime) -> Iterator[Item]
         for history in histories:
             if not _run_for_pull_instead(history, twins):
                 yield from judge.items(history)
+        yield from judge.unlisted_items()
         yield from run_items(pipeline, histories, label, policy, now)
 
 
@@ -71,7 +74,8 @@ def _job_left_out(pipeline: Pipeline, execution: Execution, policy: Policy) -> b
 
 
 def _is_other_gate(run: Run) -> bool:
-    return run.provider != ACTIONS and run.title in OTHER_GATES
+    is_gate = run.title in OTHER_GATES or run.pipeline.startswith(_MERGE_BOT)
+    return is_gate and run.provider != ACTIONS
 
 
 def _same_pipeline(one: Pipeline, other: Pipeline) -> bool:

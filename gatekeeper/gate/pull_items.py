@@ -58,7 +58,7 @@ def coverage_gap_items(gaps: Iterable[Workflow], branch: str, policy: Policy) ->
             state=State.BLOCKED,
             subject=workflow.name,
             summary=f"{workflow.path} tests PRs into main, but not PRs into {branch}.",
-            next_step=f"Add {branch} to its triggers, or sign it off once for this release.",
+            next_step=f"Make it run for {branch}, or have a manager sign it off for this release.",
             remedy=Remedy.SIGN_OFF,
             reach=Reach.RELEASE,
             cause="coverage_gap",

@@ -47,7 +47,7 @@ def _as_failure(item: Item, branch: str) -> Item:
 def _as_absent(item: Item) -> Item:
     if item.key.startswith(f"expected:{Origin.LEARNED}:"):
         # Dismissing it here must not dismiss it for PRs, which it may still test.
-        summary = item.summary.replace("all recent PRs into this branch", "the last commits")
+        summary = item.summary.replace("all recent PRs", "the last commits")
         return replace(item, key=f"release:{item.key}", summary=summary)
     is_overdue = item.changes_at is None and item.remedy is Remedy.WAIVER
     way_out = _TEST_TREE if item.key == "expected:anything" else _START

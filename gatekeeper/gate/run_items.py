@@ -22,7 +22,7 @@ def run_items(
             yield replace(
                 item,
                 summary=f"Its result is in doubt: {run.problem}",
-                next_step="Gatekeeper keeps trying. Mend the cause, or waive this for one commit.",
+                next_step="Gatekeeper keeps trying. Fix the cause, or waive it for this commit.",
                 cause=f"unreadable:{run.problem}",
                 retry=True,
             )
@@ -131,7 +131,10 @@ def _is_superseded(run: Run, pipeline: Pipeline) -> bool:
 
 def _may_hold_more_jobs(run: Run, pipeline: Pipeline, judged: Sequence[Execution]) -> bool:
     """Whether an unfinished run needs an item of its own: jobs appear only as they are queued."""
-    if any(each.run is run and not each.job.outcome.ended for each in judged):
+    outcomes = {each.job.outcome for each in judged if each.run is run}
+    if run.outcome is Outcome.NEEDS_APPROVAL and Outcome.RUNNING in outcomes:
+        return Outcome.NEEDS_APPROVAL not in outcomes
+    if not all(outcome.ended for outcome in outcomes):
         return False
     own = [Execution(run, job) for job in run.jobs]
     if all(each.job.outcome.ended for each in own) or not pipeline.workflow:

@@ -1,9 +1,10 @@
 """Turns a webhook into due marks. An event only wakes: the workers read the present state."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from gatekeeper.gate.codes import State
+from gatekeeper.gate.codes import Code, State
 from gatekeeper.gate.commands import may_hold_command
 from gatekeeper.gate.policy import Policy
 from gatekeeper.github import events
@@ -12,11 +13,15 @@ from gatekeeper.service.context import Service
 from gatekeeper.service.policies import stored_rules
 from gatekeeper.store import branches, groups, inbox, pulls, repositories
 from gatekeeper.store.columns import utc_now
-from gatekeeper.store.database import Connection
+from gatekeeper.store.database import Connection, Deadlock
 from gatekeeper.store.groups import QUEUE_PREFIX, queued_group
 from gatekeeper.store.inbox import Command
 from gatekeeper.store.queue import Task, mark_due
 from gatekeeper.store.repositories import RepoRecord
+
+_EXCUSES = (Code.BROKEN_ON_BASE, Code.FIXED_ON_BASE, Code.FLAKY)
+
+DEADLOCK_RETRIES = 4
 
 
 def receive(service: Service, delivery: str, name: str, event: events.Event | None) -> None:
@@ -26,6 +31,16 @@ def receive(service: Service, delivery: str, name: str, event: events.Event | No
     app_id = service.settings.github_app_id
     if isinstance(event, events.ResultEvent) and app_id and event.app_id == app_id:
         return
+    # GitHub never sends a webhook again, and waits ten seconds. A deadlock takes one to find.
+    for _ in range(DEADLOCK_RETRIES):
+        with suppress(Deadlock):
+            _store(service, delivery, name, event)
+            return
+    _store(service, delivery, name, event)
+
+
+def _store(service: Service, delivery: str, name: str, event: events.Event) -> None:
+    app_id = service.settings.github_app_id
     repo_id = event.repo_id if isinstance(event, events.RepoEvent) else None
     with service.database.transaction() as conn:
         # A repeat is acted on again, since someone may have redelivered it for just that.
@@ -88,6 +103,10 @@ class _Intake:
         gated = unread_policy or self.policy.gates(event.base_ref)
         if gated or pulls.get(self.conn, self.repo.id, event.number):
             self._wake(event.number, urgent=event.can_change_verdict)
+            # PRs that share a head share a check, whose green must not wait for this one.
+            for twin in pulls.with_head(self.conn, self.repo.id, event.head_sha):
+                if twin.status == "open" and twin.number != event.number:
+                    self._wake(twin.number, urgent=event.can_change_verdict)
         if event.action in ("labeled", "unlabeled", "milestoned", "demilestoned") or event.merged:
             self._requests_changed()
 
@@ -126,6 +145,7 @@ class _Intake:
             if event.outcome.ended:
                 self._record_later(event.branch)
                 self._wake_all(None)
+                self._wake_excused(None)
             return
         for branch in branches.of_repo(self.conn, self.repo.id):
             if branch.name == event.branch or branch.tip == event.sha:
@@ -139,6 +159,15 @@ class _Intake:
         for pull in pulls.open_pulls(self.conn, self.repo.id, base):
             if pull.state == State.BLOCKED and pull.number != number:
                 self._wake(pull.number, urgent=False)
+        self._wake_excused(base)
+
+    def _wake_excused(self, base: str | None) -> None:
+        """A green that rests on runs elsewhere is taken back as soon as those say otherwise."""
+        listed = pulls.open_pulls(self.conn, self.repo.id, base)
+        green = [pull.number for pull in listed if pull.state == State.READY]
+        for number, verdict in pulls.verdicts_of(self.conn, self.repo.id, green).items():
+            if any(item.code in _EXCUSES for item in verdict.items):
+                self._wake(number, urgent=True)
 
     def _issue(self, event: events.IssueEvent) -> None:
         labels = {label.lower() for label in (*event.labels, event.label_name)}

@@ -86,7 +86,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         (b"on: push\njobs: [\n", "not valid YAML on line 3"),
         (b"on: push\njobs: &a {a: *a}", "not valid YAML"),
         (b"\xff\xff", "not UTF-8"),
-        (b"", "no `on`"),
+        (b"name: CI", "no `on`"),
         (b"on: push", "no `jobs`"),
         (b"on: {push: {paths: ['[z-a]']}}\njobs: {a: {}}", "invalid pattern"),
         (b"[" * 200_000, "nest"),

@@ -160,7 +160,21 @@ def test_the_branchs_own_copy_decides_and_renames_are_followed():
     assert gaps([workflow()], [workflow("workflow_dispatch: ")]) != []
 
 
-def test_what_main_gained_after_the_cut_is_no_gap():
+def test_a_suite_that_the_branch_lacks_is_a_gap_where_it_would_test_the_change():
+    jobs = "gpu: {steps: [run: pytest gpu]}"
+    everywhere = workflow(jobs=jobs, file="gpu")
+    for_new_code = workflow("pull_request: {paths: ['gpu/**']}", jobs, "gpu")
+    from_main = workflow("pull_request_target: ", jobs, "gpu")
+
+    def gaps_for(suite, *changed):
+        return coverage_gaps([workflow(), suite], [workflow()], "main", BASE, changed)
+
+    assert gaps_for(everywhere, "src/a.py") == [everywhere]
+    assert gaps_for(for_new_code, "gpu/a.cu") == [for_new_code]
+    assert gaps_for(for_new_code, "src/a.py") == gaps_for(from_main, "src/a.py") == []
+
+
+def test_a_job_that_main_added_or_moved_to_a_new_file_is_no_gap():
     assert gaps([workflow(), workflow(MAIN_ONLY, file="new")], [workflow()]) == []
     assert gaps([workflow(jobs=f"test: {{{STEPS}}}, more: {{{STEPS}}}")], [workflow()]) == []
 

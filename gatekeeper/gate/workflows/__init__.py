@@ -7,8 +7,10 @@ from gatekeeper.gate.workflows.removed import Removal, removals
 from gatekeeper.gate.workflows.shards import shard_family
 from gatekeeper.gate.workflows.steps import step_runs_tests
 from gatekeeper.gate.workflows.triggers import (
+    expected_on_head_branch,
     expected_on_pull,
     filtered_out,
+    never_runs,
     pull_events,
     runs_on_merge_group,
     runs_on_pull,
@@ -21,9 +23,11 @@ __all__ = [
     "Workflow",
     "WorkflowJob",
     "coverage_gaps",
+    "expected_on_head_branch",
     "expected_on_pull",
     "file_names",
     "filtered_out",
+    "never_runs",
     "parse_workflow",
     "pull_events",
     "removals",

@@ -40,7 +40,19 @@ def runs_after_failure(condition: str) -> bool:
 
 
 def event_context(event: str, branch: str) -> Context:
-    """What is known of any healthy run for a PR into `branch`, or for a push to it."""
+    """For an ordinary PR into `branch`, with no labels, or for a push to it."""
+    if not event.startswith("pull_request"):
+        return certain_context(event, branch)
+    return {
+        **certain_context(event, branch),
+        "github.event.pull_request.draft": False,
+        "github.event.pull_request.merged": False,
+        "github.event.pull_request.labels.*.name": [],
+    }
+
+
+def certain_context(event: str, branch: str) -> Context:
+    """What is true of any healthy run for a PR into `branch`, or for a push to it."""
     context: dict[str, Value] = {
         "always()": True,
         "success()": True,
@@ -53,13 +65,7 @@ def event_context(event: str, branch: str) -> Context:
     if event == "push":
         context |= {"github.ref": f"refs/heads/{branch}", "github.ref_name": branch}
     elif event.startswith("pull_request"):
-        context |= {
-            "github.base_ref": branch,
-            "github.event.pull_request.base.ref": branch,
-            "github.event.pull_request.draft": False,
-            "github.event.pull_request.merged": False,
-            "github.event.pull_request.labels.*.name": [],
-        }
+        context |= {"github.base_ref": branch, "github.event.pull_request.base.ref": branch}
     if event == "pull_request":
         context["github.ref"] = "refs/pull/1/merge"
     return context

@@ -4,30 +4,44 @@ from collections.abc import Sequence
 
 from gatekeeper.gate.workflows.model import Trigger, Workflow, WorkflowJob
 from gatekeeper.gate.workflows.renames import job_traits, pair_workflows
-from gatekeeper.gate.workflows.triggers import PULL_EVENTS, jobs_that_may_run
+from gatekeeper.gate.workflows.triggers import PULL_EVENTS, jobs_that_may_run, runs_on_pull
 
 
 def coverage_gaps(
-    main: Sequence[Workflow], branch_workflows: Sequence[Workflow], default_branch: str, branch: str
+    main: Sequence[Workflow],
+    branch_workflows: Sequence[Workflow],
+    default_branch: str,
+    branch: str,
+    changed_files: Sequence[str] = (),
 ) -> list[Workflow]:
-    """Main's copies of them. One that the branch never had is no gap: it may test newer code."""
+    """Main's copies of them.
+
+    One that the branch lacks may be for newer code, so its path filters must match the change.
+    """
     copies = pair_workflows(main, branch_workflows)
+    here = [job for workflow in branch_workflows for job in _testing(workflow, branch)]
     release_only = [
         job
         for workflow in branch_workflows
         if not _testing(workflow, default_branch)
         for job in _testing(workflow, branch)
     ]
-    return [
-        workflow
-        for workflow in main
-        if workflow.path in copies
-        and not _is_called(copies[workflow.path], branch_workflows, branch)
-        and any(
-            not any(_same_work(job, other) for other in release_only)
-            for job in _left_out(workflow, copies[workflow.path], default_branch, branch)
-        )
-    ]
+
+    def is_gap(workflow: Workflow) -> bool:
+        if copy := copies.get(workflow.path):
+            left_out = _left_out(workflow, copy, default_branch, branch)
+            called = _is_called(copy, branch_workflows, branch)
+            return not called and _any_undone(left_out, release_only)
+        if not runs_on_pull(workflow, default_branch, changed_files):
+            return False
+        from_main = _testing(workflow, branch, ("pull_request_target",))
+        return _any_undone(_testing(workflow, default_branch), [*here, *from_main])
+
+    return list(filter(is_gap, main))
+
+
+def _any_undone(jobs: Sequence[WorkflowJob], others: Sequence[WorkflowJob]) -> bool:
+    return any(not any(_same_work(job, other) for other in others) for job in jobs)
 
 
 def _left_out(

@@ -7,10 +7,11 @@ from gatekeeper.gate.policy import matches
 from gatekeeper.gate.workflows.expressions import holds
 from gatekeeper.gate.workflows.filters import Filter
 from gatekeeper.gate.workflows.matrix import Entry
-from gatekeeper.gate.workflows.names import Fit, JobNames, name_pattern
+from gatekeeper.gate.workflows.names import Fit, JobNames, entry_names, matrix_context, name_pattern
 from gatekeeper.gate.workflows.shards import blank_matrix_shard, shard_family
 from gatekeeper.gate.workflows.steps import WorkflowStep, step_runs_tests
 
+_MOST_NAMES = 2000
 _CHANGE_EVENTS = frozenset(
     {"pull_request", "pull_request_target", "push", "merge_group", "workflow_call", "workflow_run"}
 )
@@ -55,11 +56,20 @@ class WorkflowJob:
 
     @property
     def may_tolerate_failure(self) -> bool:
-        return bool(self.tolerance)
+        """The jobs of a called workflow have settings of their own."""
+        return bool(self.tolerance or self.calls)
 
     @property
     def tolerates_failure(self) -> bool:
         return bool(self.tolerance and holds(self.tolerance, {}))
+
+    def tolerates_failure_of(self, name: str) -> bool:
+        """Whether `continue-on-error` is true for the matrix entry that has this name."""
+        if not self.tolerance:
+            return False
+        template = self.names.template
+        entries = [entry for entry in self.matrix or () if name in entry_names(template, entry)]
+        return all(holds(self.tolerance, matrix_context(entry)) for entry in entries or [{}])
 
     def step_runs_tests(self, step_name: str) -> bool:
         """Whether the step that GitHub reports under this name builds or tests anything."""
@@ -78,6 +88,9 @@ class Workflow:
     triggers: Mapping[str, Trigger] = field(default_factory=dict, hash=False)
     # Why the file can't be read. It then has no jobs and no triggers.
     problem: str | None = None
+    _named: dict[str, WorkflowJob | None] = field(
+        default_factory=dict, init=False, compare=False, repr=False
+    )
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -99,6 +112,15 @@ class Workflow:
 
     def job_named(self, name: str) -> WorkflowJob | None:
         """The job that GitHub reports under this name. None if no job, or several, may be."""
+        if name in self._named:
+            return self._named[name]
+        found = self._best_fit(name)
+        # A parsed file lives long, and a run may make up new names each time.
+        if len(self._named) < _MOST_NAMES:
+            self._named[name] = found
+        return found
+
+    def _best_fit(self, name: str) -> WorkflowJob | None:
         fits = [(job.names.fit(name), job) for job in self.jobs]
         best = max((fit for fit, _ in fits), default=Fit.NONE)
         found = [job for fit, job in fits if fit is best]

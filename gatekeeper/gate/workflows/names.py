@@ -21,7 +21,7 @@ class Fit(IntEnum):
 
 def name_pattern(template: str, entry: Entry) -> str:
     """The name for one matrix entry, with `*` for each expression whose value is unknown."""
-    context = {f"matrix.{key}": _matrix_value(value) for key, value in entry.items()}
+    context = matrix_context(entry)
     parts = split_template(template)
     for index in range(1, len(parts), 2):
         value = evaluate(parts[index], context)
@@ -29,6 +29,17 @@ def name_pattern(template: str, entry: Entry) -> str:
             value = str(value).lower()
         parts[index] = value if isinstance(value, str) else "*"
     return "".join(parts).strip()
+
+
+def entry_names(template: str, entry: Entry) -> list[str]:
+    """GitHub lists the values after the name, without those that `include` added to the entry."""
+    name = name_pattern(template, entry)
+    values = list(entry.values())
+    return [name, *(f"{name} ({', '.join(values[: end + 1])})" for end in range(len(values)))]
+
+
+def matrix_context(entry: Entry) -> dict[str, Value]:
+    return {f"matrix.{key}": _matrix_value(value) for key, value in entry.items()}
 
 
 def _matrix_value(text: str) -> Value:

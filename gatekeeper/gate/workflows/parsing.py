@@ -22,7 +22,9 @@ _MATRIX_BUDGET = 2_000_000
 def parse_workflow(path: str, content: bytes) -> Workflow:
     """Never raises: a file that can't be read gives a Workflow with a `problem`."""
     try:
-        return _workflow(path, load(content))
+        document = load(content)
+        # People switch a workflow off by commenting all of it out.
+        return _workflow(path, document) if document else Workflow(path, path)
     except Unreadable as problem:
         return Workflow(path, path, problem=str(problem))
 

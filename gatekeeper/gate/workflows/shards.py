@@ -3,7 +3,7 @@
 import re
 
 from gatekeeper.gate.workflows.matrix import Entry
-from gatekeeper.gate.workflows.names import name_pattern
+from gatekeeper.gate.workflows.names import entry_names
 
 _BLANK = "#"
 _SHARD_WORD = r"(?:shard|split|group|chunk|partition|part|slice)"
@@ -46,7 +46,8 @@ def blank_matrix_shard(job_name: str, template: str, entries: tuple[Entry, ...])
         blanked = {key: _blanked(key, value) for key, value in entry.items()}
         if blanked == entry:
             continue
-        for name, family in zip(_names(template, entry), _names(template, blanked), strict=True):
+        names, families = entry_names(template, entry), entry_names(template, blanked)
+        for name, family in zip(names, families, strict=True):
             if job_name == name or job_name.startswith(f"{name} / "):
                 return family + job_name.removeprefix(name)
     return job_name
@@ -55,10 +56,3 @@ def blank_matrix_shard(job_name: str, template: str, entries: tuple[Entry, ...])
 def _blanked(key: str, value: str) -> str:
     is_shard = _SHARD_KEY.fullmatch(key) and _SHARD_VALUE.fullmatch(value)
     return re.sub(r"\d+", _BLANK, value) if is_shard else value
-
-
-def _names(template: str, entry: Entry) -> list[str]:
-    """GitHub lists the values after the name, without those that `include` added to the entry."""
-    name = name_pattern(template, entry)
-    values = list(entry.values())
-    return [name, *(f"{name} ({', '.join(values[: end + 1])})" for end in range(len(values)))]

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from gatekeeper.gate.workflows.conditions import event_context
-from gatekeeper.gate.workflows.expressions import holds
+from gatekeeper.gate.workflows.conditions import certain_context, event_context
+from gatekeeper.gate.workflows.expressions import Context, holds
 from gatekeeper.gate.workflows.model import Trigger, Workflow, WorkflowJob
 
 PULL_EVENTS = ("pull_request", "pull_request_target")
@@ -67,6 +67,20 @@ def expected_on_pull(
     return list(expected.values())
 
 
+def expected_on_head_branch(workflows: Sequence[Workflow], head_branch: str) -> list[Workflow]:
+    """Those that test a PR only through the pushes to its own branch.
+
+    Path filters apply to each push, whose files are not known, so such a workflow is left out.
+    """
+    return [
+        workflow
+        for workflow in workflows
+        if not pull_events(workflow)
+        and runs_on_push(workflow, head_branch, ())
+        and any(job.tests_code for job in jobs_that_may_run(workflow, "push", head_branch))
+    ]
+
+
 def trigger_for(workflow: Workflow, event: str, branch: str) -> Trigger | None:
     """The trigger by which it starts for this branch, path filters aside."""
     trigger = workflow.triggers.get(event)
@@ -77,7 +91,15 @@ def trigger_for(workflow: Workflow, event: str, branch: str) -> Trigger | None:
 
 def jobs_that_may_run(workflow: Workflow, event: str, branch: str) -> list[WorkflowJob]:
     """Those that no condition rules out, be it their own or that of a job which they need."""
-    context = event_context(event, branch)
+    return _not_ruled_out(workflow, event_context(event, branch))
+
+
+def never_runs(workflow: Workflow, job: WorkflowJob, event: str, branch: str) -> bool:
+    """Whether conditions skip it for this event and branch, however the other jobs end."""
+    return job not in _not_ruled_out(workflow, certain_context(event, branch))
+
+
+def _not_ruled_out(workflow: Workflow, context: Context) -> list[WorkflowJob]:
     off = {job.id for job in workflow.jobs if holds(job.condition, context) is False}
     return [
         job

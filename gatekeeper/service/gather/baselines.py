@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from functools import partial
+from functools import cached_property, partial
 
 from gatekeeper.errors import Unavailable
 from gatekeeper.gate.commits import Pick
@@ -14,7 +14,7 @@ from gatekeeper.gate.workflows import Workflow, shard_family
 from gatekeeper.github.parallel import in_parallel
 from gatekeeper.github.pulls import Pull
 from gatekeeper.service.gather.evidence import EvidenceReader
-from gatekeeper.service.gather.neighbours import Neighbours
+from gatekeeper.service.gather.neighbours import Neighbours, StandIn
 from gatekeeper.service.gather.snapshot import Checkout
 from gatekeeper.service.gather.timeline import (
     Stop,
@@ -37,9 +37,16 @@ class FailingPipeline:
     def family(self, name: str) -> str:
         return self.workflow.shard_family(name) if self.workflow else shard_family(name)
 
+    @cached_property
+    def _families(self) -> set[str]:
+        return {self.family(each.job.name) for each in self.failures}
+
+    def concerns(self, execution: Execution) -> bool:
+        """Whether it is of a job that failed here, or of another shard of one."""
+        return self.family(execution.job.name) in self._families
+
     def timeline(self, reader: EvidenceReader, since: datetime) -> Timeline:
-        families = {self.family(each.job.name) for each in self.failures}
-        return Timeline(reader, since, lambda each: self.family(each.job.name) in families)
+        return Timeline(reader, since, self.concerns)
 
 
 @dataclass(frozen=True)
@@ -79,7 +86,7 @@ class BaselineSearch:
             return {each.key: unknown for each in pipeline.failures}
 
     def _on_branch(
-        self, positions: Mapping[str, int], stand_ins: Mapping[int, Pull], pipeline: FailingPipeline
+        self, positions: Mapping[str, int], stand_ins: Sequence[StandIn], pipeline: FailingPipeline
     ) -> dict[JobKey, Baseline]:
         built_on = positions.get(self.fork_point)
         if built_on is None:
@@ -106,7 +113,7 @@ class BaselineSearch:
         return found
 
     def _stops(
-        self, like: Run, positions: Mapping[str, int], stand_ins: Mapping[int, Pull]
+        self, like: Run, positions: Mapping[str, int], stand_ins: Sequence[StandIn]
     ) -> list[Stop]:
         """Newest first. The commits from before the cut were tested as main's."""
         results, branch = self.checkout.repo.results, self.checkout.branch
@@ -115,18 +122,25 @@ class BaselineSearch:
         stops = branch_stops(
             self.reader, (run for runs in listed for run in runs), positions, branch
         )
-        stops += [self._pull_stop(position, pull, like) for position, pull in stand_ins.items()]
+        stops += [self._pull_stop(position, pull, like) for position, pull in stand_ins]
         return sorted(stops, key=lambda stop: stop.position)
 
     def _pull_stop(self, position: int, pull: Pull, like: Run) -> Stop:
         load = partial(self.neighbours.runs_of, pull, like)
-        return Stop(position, pull.head_sha, self.checkout.branch, load, pull.number)
+        return Stop(
+            position,
+            pull.head_sha,
+            self.checkout.branch,
+            load,
+            pull.number,
+            before_landing=pull.merged,
+        )
 
     def _on_other_pulls(
         self, others: Sequence[Pull], pipeline: FailingPipeline
     ) -> dict[JobKey, Baseline]:
         """One other PR could have a fault of its own, so it takes the two newest with a result."""
-        stops = [self._pull_stop(0, pull, pipeline.run) for pull in others]
+        stops = [self._pull_stop(at, pull, pipeline.run) for at, pull in enumerate(others)]
         timeline, found = pipeline.timeline(self.reader, self.since), {}
         for failure in pipeline.failures:
             results = timeline.walk(failure.job.name, stops, MOST_STOPS)
@@ -151,7 +165,7 @@ class BaselineSearch:
             failed=own.failed,
             findings=findings_of(own) + moved,
             problem=evidence.problem if evidence and evidence.retry else None,
-            private=bool(evidence and evidence.private),
+            private=any(each.job.evidence and each.job.evidence.private for each in (own, *shards)),
         )
 
 

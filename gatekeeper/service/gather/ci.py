@@ -5,18 +5,20 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from gatekeeper.gate.commits import Pick
-from gatekeeper.gate.executions import Execution
+from gatekeeper.gate.executions import PULL_EVENTS, Execution
 from gatekeeper.gate.facts import CiFacts, Expectation, Origin
 from gatekeeper.gate.pipeline_items import judged_jobs, judged_pipelines
 from gatekeeper.gate.policy import Policy
 from gatekeeper.gate.workflows import Workflow
 from gatekeeper.github.checks import CHECK_NAME
+from gatekeeper.github.parallel import in_parallel
 from gatekeeper.service.context import Repo
 from gatekeeper.service.gather.baselines import BaselineSearch, FailingPipeline
 from gatekeeper.service.gather.evidence import EvidenceReader, record_runs
 from gatekeeper.service.gather.known_issues import open_known_issues
 from gatekeeper.service.gather.main_history import MainSearch
 from gatekeeper.service.gather.neighbours import Neighbours
+from gatekeeper.service.gather.retries import gone_on_retry
 from gatekeeper.service.gather.snapshot import Checkout
 from gatekeeper.service.gather.timeline import fingerprints_of
 from gatekeeper.store import history
@@ -57,6 +59,8 @@ def with_evidence(
     seen = {mark for each in failing for f in each.failures for mark in fingerprints_of(f)}
     with repo.database.reading() as conn:
         flaky = history.flaky_elsewhere(conn, repo.id, seen, pull, since)
+    if change and not repo.record.installation_id:
+        flaky = flaky.union(*in_parallel(lambda each: gone_on_retry(reader, each, since), failing))
     return replace(ci, flaky_elsewhere=flaky, known_issues=open_known_issues(repo, policy))
 
 
@@ -64,7 +68,10 @@ def expected_workflows(
     repo: Repo, ci: CiFacts, events: Sequence[tuple[Workflow, frozenset[str]]]
 ) -> list[Expectation]:
     """These workflows, each under its events, but for any that was switched off on GitHub."""
-    expected = [Expectation(Origin.WORKFLOW, w.path, w.name, each) for w, each in events]
+    expected = [
+        Expectation(Origin.UNREAD_WORKFLOW if w.problem else Origin.WORKFLOW, w.path, w.name, each)
+        for w, each in events
+    ]
     reported = {run.pipeline for run in ci.runs}
     if all(each.name in reported for each in expected):
         return expected
@@ -91,8 +98,12 @@ def _worth_reading(ci: CiFacts, policy: Policy) -> Iterator[Execution]:
 
 
 def _failing_pipelines(ci: CiFacts, policy: Policy) -> Iterator[FailingPipeline]:
-    """The failures that have findings to compare, with those that a rerun got past."""
-    for pipeline in judged_pipelines(ci, policy):
+    """The failures that have findings to compare, with those that a rerun got past.
+
+    The runs on a PR's merge come last, so that theirs is the baseline where a push's run fails too.
+    """
+    judged = judged_pipelines(ci, policy)
+    for pipeline in sorted(judged, key=lambda each: each.latest.event in PULL_EVENTS):
         latest = (
             job.failures[-1] if job.deciding.passed and job.failures else job.deciding
             for job in judged_jobs(pipeline, policy)

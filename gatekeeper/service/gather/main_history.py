@@ -106,14 +106,22 @@ def _origin(
             continue
         without_it = [stop for stop in stops if stop.position > position]
         after = next(timeline.walk(name, with_it, MOST_STOPS), None)
-        if not (after and (shared := ours & fingerprints_of(after[1]))):
+        if not (after and (shared := ours & _fingerprints(after[1]))):
             continue
         before = next(timeline.walk(name, without_it, MOST_STOPS), None)
-        is_known = before and (before[1].passed or fingerprints_of(before[1]))
+        is_known = before and (before[1].passed or _fingerprints(before[1]))
         if before and is_known and shared - fingerprints_of(before[1]):
             sources.append(source)
             url = after[1].job.url
     return MainHistory(tuple(sources), url)
+
+
+def _fingerprints(execution: Execution) -> frozenset[str]:
+    """A log that is out of reach for now might hold the veto."""
+    evidence = execution.job.evidence
+    if execution.failed and evidence and evidence.retry and evidence.problem:
+        raise Unavailable(evidence.problem)
+    return fingerprints_of(execution)
 
 
 def _last_seen_to_gone(

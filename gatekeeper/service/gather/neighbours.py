@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import dropwhile, islice
+from typing import NamedTuple
 
 from gatekeeper.errors import GatekeeperError
 from gatekeeper.gate.commits import Pick
 from gatekeeper.gate.facts import Expectation, Origin
 from gatekeeper.gate.runs import ACTIONS, Run
-from gatekeeper.github.pulls import Pull
+from gatekeeper.github.pulls import Pull, State
+from gatekeeper.service.gather.pull_runs import last_retarget, tested_pull
 from gatekeeper.service.gather.snapshot import Checkout
 from gatekeeper.store import history
 
@@ -20,6 +22,13 @@ LEARN_FROM = range(2, 6)
 # By then, whatever was going to report on a PR has done so.
 SETTLED_AFTER = timedelta(hours=1)
 CLOCK_SKEW = timedelta(hours=1)
+
+
+class StandIn(NamedTuple):
+    """A PR whose CI ran on the very tree of the branch's commit at this position."""
+
+    position: int
+    pull: Pull
 
 
 @dataclass(frozen=True)
@@ -33,7 +42,10 @@ class Neighbours:
     @cached_property
     def pulls(self) -> list[Pull]:
         """The most recent first."""
-        listed = self.checkout.repo.api.pulls.each(state="all", base=self.checkout.branch)
+        return self._recent("all", self.checkout.branch)
+
+    def _recent(self, state: State, base: str) -> list[Pull]:
+        listed = self.checkout.repo.api.pulls.each(state=state, base=base)
         since = self.now - timedelta(days=self.checkout.policy.baseline_days)
         listed = dropwhile(lambda pull: pull.created_at > self.now + CLOCK_SKEW, listed)
         return [
@@ -52,23 +64,23 @@ class Neighbours:
         fetched = self.checkout.snapshot.checkout(self.checkout.branch, heads)
         return replace(fetched, tip=self.checkout.tip)
 
-    def stand_ins(self, line: Sequence[str]) -> dict[int, Pull]:
-        """By position on the branch, a PR whose CI ran on that commit's very tree."""
+    def stand_ins(self, line: Sequence[str]) -> list[StandIn]:
+        """The most recent PR first."""
         git = self._fetched.history
         by_tree = {git.tree_id(sha): position for position, sha in reversed(list(enumerate(line)))}
         by_commit = {sha: position for position, sha in enumerate(line)}
-        found: dict[int, Pull] = {}
+        found = []
         for pull in self.pulls:
             if not git.has(pull.head_sha):
                 continue
             landed = pull.landed_sha
             # CI runs on the merge into the base, which is what lands unless the base moves first.
             if landed in by_commit and landed and git.parents(landed)[:1] == [pull.base_sha]:
-                found.setdefault(by_commit[landed], pull)
+                found.append(StandIn(by_commit[landed], pull))
             elif git.tree_id(pull.head_sha) in by_tree and self._tested_own_tree(pull):
-                found.setdefault(by_tree[git.tree_id(pull.head_sha)], pull)
+                found.append(StandIn(by_tree[git.tree_id(pull.head_sha)], pull))
             elif not pull.merged and pull.base_sha in by_commit and self._is_empty(pull):
-                found.setdefault(by_commit[pull.base_sha], pull)
+                found.append(StandIn(by_commit[pull.base_sha], pull))
         return found
 
     def independent(self, picks: Sequence[Pick]) -> list[Pull]:
@@ -91,12 +103,18 @@ class Neighbours:
         workflows = [like.pipeline] if like.provider == ACTIONS else []
         runs = self.checkout.repo.results.runs_on(pull.head_sha, workflows)
         same = (like.provider, like.pipeline)
-        return [run for run in runs if (run.provider, run.pipeline) == same]
+        runs = [run for run in runs if (run.provider, run.pipeline) == same]
+        events = self.checkout.repo.api.issues.events(pull.number) if runs else []
+        return [run for run in runs if tested_pull(run, pull, last_retarget(events))]
 
     def learned(self, reported: Collection[str]) -> list[Expectation]:
         """The outside pipelines that reported on all recent PRs, but are not among `reported`."""
-        merged = [pull for pull in self.pulls if pull.merged]
-        recent = merged if len(merged) >= LEARN_FROM.start else [*merged, *self._open_pulls()]
+        recent = [pull for pull in self.pulls if pull.merged]
+        if len(recent) < LEARN_FROM.start:
+            recent += self._open_pulls()
+        if len(recent) < LEARN_FROM.start:
+            # A new branch has no PRs to learn from, and should be tested as main is.
+            recent += (p for p in self._recent("closed", self.checkout.mains[0]) if p.merged)
         if len(recent) < LEARN_FROM.start:
             return []
         missing: Mapping[str, str] | None = None
@@ -109,7 +127,8 @@ class Neighbours:
         return [Expectation(Origin.LEARNED, *each) for each in (missing or {}).items()]
 
     def _open_pulls(self) -> Iterator[Pull]:
-        return (pull for pull in self.pulls if pull.is_open and not pull.draft)
+        settled = (pull for pull in self.pulls if self.now - pull.created_at > SETTLED_AFTER)
+        return (pull for pull in settled if pull.is_open and not pull.draft)
 
     def _outside_pipelines(self, pull: Pull) -> dict[str, str]:
         repo = self.checkout.repo

@@ -20,18 +20,23 @@ _TAKES_A_SIDE = ("APPROVED", "CHANGES_REQUESTED", "DISMISSED")
 
 
 def manager_approvals(repo: Repo, policy: Policy, pull: Pull) -> tuple[Approval, ...]:
+    return tuple(each for each in approvals_of(repo, policy, pull) if each.role_known)
+
+
+def approvals_of(repo: Repo, policy: Policy, pull: Pull) -> tuple[Approval, ...]:
+    """The standing approvals of its head, by managers and by those whose role is hidden."""
     latest: dict[str, Review] = {
         review.author: review
         for review in repo.api.pulls.reviews(pull.number)
         if review.state in _TAKES_A_SIDE
     }
     return tuple(
-        Approval(login, review.commit_id, review.submitted_at)
+        Approval(login, review.commit_id, review.submitted_at, role_known=bool(manages))
         for login, review in latest.items()
         if review.state == "APPROVED"
         and review.commit_id == pull.head_sha
         and review.submitted_at
-        and may_tick(repo, policy, login)
+        and (manages := _manages(repo, policy, login)) is not False
     )
 
 
@@ -74,8 +79,12 @@ def stored_waivers(repo: Repo, branch: str, pull: int | None) -> tuple[Waiver, .
 
 
 def may_tick(repo: Repo, policy: Policy, login: str) -> bool:
+    return bool(_manages(repo, policy, login))
+
+
+def _manages(repo: Repo, policy: Policy, login: str) -> bool | None:
     try:
         return is_manager(repo, policy, login)
     except Refused:
         # GitHub shows roles only to a token with write access, which `check` need not have.
-        return policy.names_manager(login)
+        return policy.names_manager(login) or None

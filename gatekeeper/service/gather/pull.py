@@ -7,12 +7,12 @@ from datetime import datetime, timedelta
 
 from gatekeeper.gate.codes import TICKED_BY_REVIEW
 from gatekeeper.gate.commits import PickReport
-from gatekeeper.gate.executions import PULL_EVENTS
 from gatekeeper.gate.facts import CiFacts, Expectation, Facts, Origin, RerunFacts
-from gatekeeper.gate.runs import ACTIONS, REPORTED, JobKey, Outcome, Run
+from gatekeeper.gate.runs import ACTIONS, JobKey, Outcome, Run
 from gatekeeper.gate.workflows import (
     Workflow,
     coverage_gaps,
+    expected_on_head_branch,
     expected_on_pull,
     filtered_out,
     pull_events,
@@ -29,12 +29,15 @@ from gatekeeper.service.gather.ci import (
 )
 from gatekeeper.service.gather.evidence import record_runs
 from gatekeeper.service.gather.neighbours import Neighbours
-from gatekeeper.service.gather.people import manager_approvals, pushed_by_managers, stored_waivers
+from gatekeeper.service.gather.people import approvals_of, pushed_by_managers, stored_waivers
+from gatekeeper.service.gather.pull_runs import last_retarget, tested_pull, with_bases
 from gatekeeper.service.gather.snapshot import Checkout, Snapshot
 from gatekeeper.service.ledger import unrequested_sources
 from gatekeeper.store import branches, history, pulls, reruns
 
 EARLIER_HEADS = 3
+# A bot's push starts no workflow, so a run that was started by hand serves too.
+_ON_THE_HEAD = frozenset({"push", "workflow_dispatch"})
 
 
 def gather_pull(snapshot: Snapshot, pull: Pull, now: datetime, may_rerun: bool = False) -> Facts:
@@ -52,23 +55,22 @@ def gather_pull(snapshot: Snapshot, pull: Pull, now: datetime, may_rerun: bool =
         report = checkout.audit(pull)
         events = listing_events.result()
         listing_neighbours.result()
-    retargeted_at = max((each.created_at for each in events if each.is_retarget), default=None)
+    retargeted_at = last_retarget(events)
     rewrites = (each.created_at for each in events if each.is_retarget or each.is_force_push)
-    runs = tuple(run for run in listing.result() if _counts(run, pull, retargeted_at))
+    runs = tuple(run for run in listing.result() if tested_pull(run, pull, retargeted_at))
     files = _Workflows.of(checkout, pull, report)
 
     ci = CiFacts(
         head=pull.head_sha,
         branch=branch,
         since=max(filter(None, [head_seen_at(snapshot, pull, now), retargeted_at])),
-        runs=runs,
+        runs=runs if report.merge_base == checkout.tip else with_bases(repo, pull, runs),
         workflows={each.path: each for each in [*files.on_main, *files.merged]},
         filtered_out=any(filtered_out(w, branch, report.changed_files) for w in files.merged),
         failed_on_earlier_heads=_failed_on_earlier_heads(checkout, pull, report),
     )
-    triggered = expected_on_pull(files.merged, files.on_main, branch, report.changed_files)
     expected = [
-        *expected_workflows(repo, ci, [(each, pull_events(each)) for each in triggered]),
+        *expected_workflows(repo, ci, _triggered(checkout, pull, report, files)),
         *listing_required.result(),
         *_left_behind([run for run in listing.result() if run not in runs]),
         *neighbours.learned({run.pipeline for run in runs}),
@@ -89,9 +91,9 @@ def gather_pull(snapshot: Snapshot, pull: Pull, now: datetime, may_rerun: bool =
         policy_problem=snapshot.policy_problem,
         skip_marker=skips_ci(checkout.history.message(pull.head_sha)),
         up_to_date=report.merge_base == checkout.tip,
-        coverage_gaps=gaps_in_coverage(checkout, files.merged),
+        coverage_gaps=gaps_in_coverage(checkout, files.ever, report.changed_files),
         removals=tuple(removals(files.before, files.merged, branch)),
-        approvals=manager_approvals(repo, policy, pull) if reviewable else (),
+        approvals=approvals_of(repo, policy, pull) if reviewable else (),
         rewritten_at=max(rewrites, default=None),
         pushed_by_managers=pushed_by_managers(checkout, pull, report.picks),
         unrequested=unrequested_sources(checkout, report.picks),
@@ -101,10 +103,13 @@ def gather_pull(snapshot: Snapshot, pull: Pull, now: datetime, may_rerun: bool =
     )
 
 
-def gaps_in_coverage(checkout: Checkout, on_branch: Sequence[Workflow]) -> tuple[Workflow, ...]:
+def gaps_in_coverage(
+    checkout: Checkout, on_branch: Sequence[Workflow], changed_files: Sequence[str] = ()
+) -> tuple[Workflow, ...]:
     """The workflows that test PRs into main but not into this branch, and are switched on."""
     default_branch = checkout.snapshot.default_branch
-    gaps = coverage_gaps(checkout.default_workflows(), on_branch, default_branch, checkout.branch)
+    on_main = checkout.default_workflows()
+    gaps = coverage_gaps(on_main, on_branch, default_branch, checkout.branch, changed_files)
     if not gaps:
         return ()
     disabled = {each.path for each in checkout.repo.api.actions.workflows() if not each.active}
@@ -127,6 +132,11 @@ class _Workflows:
     merged: list[Workflow]
     on_main: list[Workflow]
 
+    @property
+    def ever(self) -> list[Workflow]:
+        """With those that the PR removes, since that has an item of its own."""
+        return list({each.path: each for each in [*self.before, *self.merged]}.values())
+
     @staticmethod
     def of(checkout: Checkout, pull: Pull, report: PickReport) -> "_Workflows":
         return _Workflows(
@@ -136,16 +146,18 @@ class _Workflows:
         )
 
 
-def _counts(run: Run, pull: Pull, retargeted_at: datetime | None) -> bool:
-    """Whether the run tested this PR against its present base. A push's run has no base."""
-    # A provider's retry builds the old merge again, while a status that is set anew is new.
-    begun = run.started_at if run.provider == REPORTED else run.created_at
-    if retargeted_at and begun < retargeted_at and run.event != "push":
-        return False
-    if run.provider != ACTIONS or run.event not in PULL_EVENTS:
-        return True
-    for_another_base = run.pulls and all(base != pull.base_ref for _, base in run.pulls)
-    return not for_another_base
+def _triggered(
+    checkout: Checkout, pull: Pull, report: PickReport, files: _Workflows
+) -> list[tuple[Workflow, frozenset[str]]]:
+    """The workflows that should start for this head, each with the events whose runs count."""
+    on_pull = expected_on_pull(files.merged, files.on_main, pull.base_ref, report.changed_files)
+    found = [(each, pull_events(each)) for each in on_pull]
+    found += [(each, frozenset()) for each in files.merged if each.problem]
+    if not pull.from_fork:
+        on_push = expected_on_head_branch(checkout.workflows(pull.head_sha), pull.head_ref)
+        taken = {each.path for each, _ in found}
+        found += [(each, _ON_THE_HEAD) for each in on_push if each.path not in taken]
+    return found
 
 
 def _left_behind(discounted: Sequence[Run]) -> list[Expectation]:

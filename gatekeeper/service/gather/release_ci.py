@@ -33,7 +33,8 @@ def gather_release_ci(checkout: Checkout, now: datetime, own_run: str | None = N
     required = required_pipelines(repo, checkout.policy, checkout.branch)
     learned = _learned(checkout, {run.pipeline for run in runs})
 
-    stand_in = Neighbours(checkout, "", None, now).stand_ins([tip]).get(0)
+    stand_ins = Neighbours(checkout, "", None, now).stand_ins([tip])
+    stand_in = stand_ins[0].pull if stand_ins else None
     if stand_in:
         taken = {run.pipeline for run in runs} | {w.path for w in on_push}
         taken |= {each.name for each in learned}

@@ -72,8 +72,16 @@ class Snapshot:
         tip = history.tip(branch)
         if tip is None:
             raise Unavailable(f"The branch {branch} vanished while it was being fetched.")
-        mains = named or source_branches(history, branch, self.default_branch, older)
+        mains = named or self._sources(history, branch, older)
         return Checkout(self, history, branch, tip, tuple(mains))
+
+    def _sources(self, history: History, branch: str, older: list[str]) -> list[str]:
+        """Whoever can push to a source can make a pick faithful, so it must be as well guarded."""
+        found = source_branches(history, branch, self.default_branch, older)
+        branches = self.repo.api.branches
+        if found[1:] and not branches.get(found[1]).protected and branches.get(branch).protected:
+            return self._sources(history, branch, [name for name in older if name != found[1]])
+        return found
 
     def _is_proposal(self, branch: str) -> bool:
         """A branch such as release-9.1.1 that is only the head of a PR into 9.1.x."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import islice
+from itertools import groupby, islice
 
 from gatekeeper.gate.executions import Execution, pipelines
 from gatekeeper.gate.failures import usable_reading
@@ -27,6 +27,8 @@ class Stop:
     pull: int | None = None
     # Whether its runs are known to have passed, with no need to load them.
     all_passed: bool = False
+    # A merged PR ran before its commit landed, so any other result on that commit is newer.
+    before_landing: bool = False
 
 
 @dataclass
@@ -35,25 +37,32 @@ class Timeline:
     since: datetime
     # The jobs whose logs are worth reading.
     wanted: Callable[[Execution], bool]
-    _loaded: dict[str, dict[str, Execution]] = field(default_factory=dict)
+    _loaded: dict[tuple[str, int | None], dict[str, Execution]] = field(default_factory=dict)
 
     def results(self, stop: Stop) -> dict[str, Execution]:
         """By job name, the newest execution there that passed or failed."""
-        if stop.sha not in self._loaded:
+        key = stop.sha, stop.pull
+        if key not in self._loaded:
             recent = [run for run in stop.load() if run.started_at >= self.since]
             runs = self.reader.read((run for run in recent if not run.problem), self.wanted)
             record_runs(self.reader.repo, runs, stop.branch, stop.pull)
             deciding = [job.deciding for each in pipelines(runs, {}) for job in each.jobs]
             ended = [each for each in deciding if each.passed or each.failed]
             ended.sort(key=lambda each: each.order)
-            self._loaded[stop.sha] = {each.job.name: each for each in ended}
-        return self._loaded[stop.sha]
+            self._loaded[key] = {each.job.name: each for each in ended}
+        return self._loaded[key]
 
     def walk(self, name: str, stops: Iterable[Stop], most: int) -> Iterator[tuple[Stop, Execution]]:
-        """The job's results at the first `most` stops."""
-        for stop in islice(stops, most):
-            if execution := self.results(stop).get(name):
-                yield stop, execution
+        """The job's newest result at each of the first `most` positions."""
+        for _, group in islice(groupby(stops, key=lambda stop: stop.position), most):
+            found: list[tuple[Stop, Execution]] = []
+            for stop in sorted(group, key=lambda stop: stop.before_landing):
+                if found and stop.before_landing:
+                    break
+                if execution := self.results(stop).get(name):
+                    found.append((stop, execution))
+            if found:
+                yield max(found, key=lambda result: result[1].order)
 
 
 def branch_stops(

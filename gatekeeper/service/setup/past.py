@@ -96,6 +96,9 @@ class _PastResults(Results):
     def branch_runs(self, run: Run, branch: str, since: datetime) -> list[Run]:
         return self._then(self.present.branch_runs(run, branch, since))
 
+    def recent_runs(self, run: Run, since: datetime) -> list[Run]:
+        return self._then(self.present.recent_runs(run, since))
+
     def with_jobs(self, run: Run) -> Run:
         whole = self.present.with_jobs(self._listed[run.provider, run.id])
         return run_at(whole, self.moment)

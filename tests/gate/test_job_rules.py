@@ -1,0 +1,93 @@
+"""What a workflow's own file, and the state of its run, make of a job that did not pass."""
+
+from dataclasses import replace
+
+import pytest
+
+from gatekeeper.gate.decide import decide
+from gatekeeper.gate.facts import MainHistory
+from gatekeeper.gate.policy import Policy
+from gatekeeper.gate.runs import ACTIONS, JobKey, Outcome
+from gatekeeper.gate.workflows import parse_workflow
+from tests.gate.test_decide import (
+    CANCELLED,
+    FAILED,
+    PASSED,
+    PATH,
+    RUNNING,
+    SKIPPED,
+    broken_on_base,
+    facts,
+    job,
+    run,
+    said,
+)
+
+STEPS = "steps: [{name: Test, run: pytest}]"
+EXPERIMENTAL = """
+  continue-on-error: '${{ matrix.trial }}',
+  strategy: {matrix: {py: ['3.12'], trial: [false], include: [{py: '3.15', trial: true}]}}"""
+
+
+def said_with(jobs, *runs, **ci):
+    workflow = parse_workflow(PATH, f"{{name: CI, on: pull_request, jobs: {{{jobs}}}}}".encode())
+    known = facts(*runs, **ci)
+    verdict = decide(replace(known, ci=replace(known.ci, workflows={PATH: workflow})), Policy())
+    return verdict.state, sorted(item.code for item in verdict.items)
+
+
+@pytest.mark.parametrize("outcome", [FAILED, Outcome.TIMED_OUT])
+def test_run_that_passed_does_not_hide_a_job_that_nothing_tolerates(outcome):
+    failed = replace(job("lint", outcome, "a"), tolerated=outcome is FAILED)
+    assert said(run(1, failed, outcome=PASSED)) == ("blocked", ["new_failure"])
+
+
+def test_called_workflow_may_tolerate_its_own_job():
+    failed = replace(job("all / nightly", FAILED, "a"), tolerated=True)
+    outcome = said_with("all: {uses: ./.github/workflows/all.yml}", run(1, failed, outcome=PASSED))
+    assert outcome == ("ready", ["allowed_failure"])
+
+
+def test_only_the_experimental_cell_is_tolerated_in_a_run_that_failed():
+    cells = job("test (3.12, false)", FAILED, "a"), job("test (3.15, true)", FAILED, "b")
+    outcome = said_with(f"test: {{{STEPS}, {EXPERIMENTAL}}}", run(1, *cells))
+    assert outcome == ("blocked", ["allowed_failure", "new_failure"])
+
+
+@pytest.mark.parametrize(
+    ("condition", "code"),
+    [
+        ("github.event_name == 'push'", "skipped"),
+        ("github.base_ref == 'main'", "skipped"),
+        ("github.base_ref != 'main'", "untested"),
+        ("contains(github.event.pull_request.labels.*.name, 'gpu')", "untested"),
+    ],
+)
+def test_job_behind_an_excused_failure_is_untested_unless_it_never_runs_here(condition, code):
+    jobs = f'build: {{{STEPS}}}, gpu: {{needs: build, if: "{condition}", {STEPS}}}'
+    failed = run(1, job("build", FAILED, "a"), job("gpu", SKIPPED))
+    _, codes = said_with(jobs, failed, baselines=broken_on_base("build", "a"))
+    assert codes == ["broken_on_base", code]
+
+
+def test_job_that_a_failure_held_back_is_untested_though_it_is_not_listed():
+    outcome = said(run(1, job("build", FAILED, "a")), baselines=broken_on_base("build", "a"))
+    assert outcome == ("blocked", ["broken_on_base", "untested"])
+
+
+def test_duplicate_that_was_cancelled_in_the_queue_replaces_nothing():
+    dropped = run(2, outcome=CANCELLED)
+    assert said(run(1, job("lint", PASSED)), dropped) == ("ready", ["passed"])
+    assert said(run(1, job("lint", PASSED), job("build", SKIPPED)), dropped)[0] == "blocked"
+    assert said(run(1, job("lint", PASSED)), run(2, job("lint", CANCELLED)))[0] == "blocked"
+
+
+def test_run_on_hold_says_so_while_another_job_runs():
+    held = run(1, job("lint", RUNNING), outcome=Outcome.NEEDS_APPROVAL)
+    assert said(held) == ("waiting", ["needs_approval", "running"])
+
+
+def test_pass_on_a_rerun_is_not_green_while_main_cannot_be_read():
+    retried = run(1, job("lint", FAILED, "a"), job("lint", PASSED, attempt=2))
+    on_main = {JobKey(ACTIONS, PATH, "lint"): MainHistory(problem="It is down.")}
+    assert said(retried, on_main=on_main) == ("blocked", ["unreadable"])
