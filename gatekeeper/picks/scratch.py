@@ -11,7 +11,13 @@ from gatekeeper.picks.command import run_git
 
 # The names of the two sides, as conflict markers show them.
 OURS, THEIRS = b"branch", b"pick"
-SETTINGS = {"core.attributesFile": os.devnull, "merge.conflictStyle": "merge"}
+# The machine's own settings could name a program to merge with, or a filter to run first.
+SETTINGS = {
+    "core.attributesFile": os.devnull,
+    "merge.conflictStyle": "merge",
+    "merge.default": "text",
+    "merge.renormalize": "false",
+}
 NOBODY = b"Gatekeeper <gatekeeper@localhost> 0 +0000"
 
 
