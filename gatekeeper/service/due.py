@@ -4,6 +4,7 @@ from datetime import datetime
 
 from structlog.contextvars import get_contextvars
 
+from gatekeeper.gate.verdict import RunRef
 from gatekeeper.store import groups, pulls
 from gatekeeper.store.database import Connection
 from gatekeeper.store.queue import Task, mark_due
@@ -31,6 +32,11 @@ def check(repo_id: int, head: str) -> Task:
 def late_write(repo_id: int, head: str) -> Task:
     """Look at a commit's check again, after a write to it that got no clear answer."""
     return Task("late_write", repo_id, head)
+
+
+def lost_rerun(repo_id: int, head: str, run: RunRef, sent_at: datetime) -> Task:
+    """Look up a rerun that got no clear answer. The time keeps it from freeing a later claim."""
+    return Task("lost_rerun", repo_id, f"{head} {run.id} {run.attempt} {sent_at.isoformat()}")
 
 
 def command(repo_id: int, command_id: str) -> Task:

@@ -1,4 +1,4 @@
-"""Reruns jobs: automatically, or because someone asked. No rerun is ever sent twice."""
+"""Reruns jobs: automatically, or because someone asked. No rerun is ever started twice."""
 
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
@@ -10,7 +10,7 @@ from gatekeeper.ci.provider import RerunRefused
 from gatekeeper.errors import GatekeeperError, Unavailable
 from gatekeeper.gate.executions import run_ref
 from gatekeeper.gate.facts import RerunRecord
-from gatekeeper.gate.runs import Job, JobKey, Run
+from gatekeeper.gate.runs import ACTIONS, Job, JobKey, Run
 from gatekeeper.gate.verdict import Item, Rerun, RunRef
 from gatekeeper.gate.words import count, listing
 from gatekeeper.github.pulls import Pull
@@ -22,6 +22,10 @@ from gatekeeper.service.waive import Outdated
 from gatekeeper.store import audit, reruns
 from gatekeeper.store.columns import utc_now
 from gatekeeper.store.leases import Lease
+from gatekeeper.store.queue import mark_due
+
+# Actions shows a new attempt at once. Other providers may queue one unseen for hours.
+ACTIONS_SHOWS_IT_WITHIN = timedelta(minutes=2)
 
 log = structlog.get_logger()
 
@@ -120,6 +124,10 @@ def _send(repo: Repo, pull: Pull, run: Run, record: RerunRecord) -> str | None:
     except Unavailable as error:
         # It may have started. The claim stands, and the run's next attempt will show.
         log.warning("rerun unconfirmed", run=run.id, reason=str(error))
+        if run.provider == ACTIONS:
+            task = due.lost_rerun(repo.id, record.head, record.run, utc_now())
+            with repo.database.transaction() as conn:
+                mark_due(conn, task, utc_now() + ACTIONS_SHOWS_IT_WITHIN)
     names = listing((job.name for job in record.jobs if job.name), most=10)
     actor = record.requested_by or audit.SERVICE
     entry = audit.Entry(repo.id, actor, "rerun", run.title, names, pull.base_ref, pull.number)

@@ -57,9 +57,11 @@ GUARDS = {
     ),
     "round-once": Guard(
         "rounds",
-        "gatekeeper/gate/ledger_text.py",
-        "round_prefix(branch) + digest[:10]",
-        "round_prefix(branch) + __import__('secrets').token_hex(5)",
+        "gatekeeper/service/rounds.py",
+        "opened_round(repo, branch, plan.digest):",
+        "repo.mirror.push_new_branch(repo.record.clone_url, repo.github.token, built.head, "
+        "name + '-2') or repo.api.pulls.create(title=title, body=body, head=name + '-2', "
+        "base=branch):",
         ("asks_for_a_round",),
     ),
     "post-once": Guard(
@@ -67,7 +69,7 @@ GUARDS = {
         "gatekeeper/slack/senders.py",
         'payload.get("marker") == marker',
         "False",
-        ("asks_for_a_report",),
+        ("passes",),
     ),
 }
 

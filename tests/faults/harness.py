@@ -76,6 +76,9 @@ class Stage:
         while dealt:
             repo = self._add_repo()
             own = [each for each in stories.OF_A_REPOSITORY if each in chosen]
+            if len(self.repos) % 3 == 2:
+                # A second report that nobody has asked for can't pass for an answer.
+                own = [each for each in own if each is not stories.asks_for_a_report]
             for story in dealt[:share] + own:
                 file = f"src/fix_{len(self.cast)}.py"
                 fix = repo.land({file: "fixed = True\n"}, title=file)

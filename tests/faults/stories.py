@@ -37,7 +37,7 @@ def is_rerun(people):
     people.truth.infra_runs.add(run)
     run.job("test").fail(logs.checkout_failure(), step="Checkout")
     people.until("a rerun to be due", lambda: run.attempt > 1 or _promises_rerun(people.pr.gate))
-    # A rerun is sent at most once, so a fault can lose it. Then the developer starts it.
+    # A crash between its claim and its sending loses a rerun. Then the developer starts it.
     if not linger(lambda: run.attempt > 1, PATIENCE_SECONDS):
         with suppress(Refused):
             run.rerun()

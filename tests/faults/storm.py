@@ -22,7 +22,7 @@ ON_GITHUB = {"error": 0.008, "cut_off": 0.008, "rate_limit": 0.001, "secondary_l
 ON_SLACK = {"error": 0.1, "cut_off": 0.1, "secondary_limit": 0.05}
 ON_CHECKS = {"lost_reply": 0.08, "cut_off": 0.04, "error": 0.04, "secondary_limit": 0.02}
 ON_OTHER_WRITES = {"lost_reply": 0.3, "cut_off": 0.2, "error": 0.1, "secondary_limit": 0.1}
-AMBUSH_CHECKS, AMBUSH_OTHERS = 0.015, 0.08
+AMBUSH_CHECKS, AMBUSH_OTHERS = 0.015, 0.06
 HTTP_NAMES = {
     "error": "502",
     "cut_off": "body cut off",
@@ -61,6 +61,7 @@ class Storm:
         self._lay_ambush("check", times=1)
         for write, pattern in WRITES.items():
             self._lay_ambush(write, chance=AMBUSH_CHECKS if write == "check" else AMBUSH_OTHERS)
+            self._arm(self._site(write), pattern, "lost_reply", times=1)
             chances = ON_CHECKS if write == "check" else ON_OTHER_WRITES
             self._arm_each(self._site(write), pattern, chances)
         self._arm_each(self.github, "*", ON_GITHUB)

@@ -95,6 +95,19 @@ def test_request_that_a_push_has_overtaken_is_outdated(world):
         update_branch(world.handle(), pr.number, shown, "developer")
 
 
+@pytest.mark.parametrize("fault", ["error", "lost_reply"])
+def test_rerun_that_got_no_clear_answer_starts_once_within_minutes(world, fault):
+    world.github.faults.add("POST */rerun*", fault, times=1)
+    run = world.open_pick().start_run("CI")
+    run.job("test").fail(logs.checkout_failure(), step="Checkout")
+    world.drain()
+    assert run.rerun_requests == (fault == "lost_reply")
+
+    world.drain(ahead=timedelta(minutes=3))
+
+    assert (run.rerun_requests, run.attempt) == (1, 2)
+
+
 def test_green_that_lands_after_its_sender_gave_up_is_taken_back(world):
     pr = world.open_pick()
     run = pr.start_run("CI").finish(failing={"test": logs.pytest_failure()})
