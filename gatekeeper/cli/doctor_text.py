@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import click
 
 from gatekeeper.cli.paragraphs import paragraph
-from gatekeeper.cli.verdict_text import inert
+from gatekeeper.cli.terminal import inert
 from gatekeeper.gate.words import count
 from gatekeeper.service.setup.doctor import Level, Note
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from gatekeeper.cli.paragraphs import paragraph
-from gatekeeper.cli.verdict_text import inert
+from gatekeeper.cli.terminal import inert
 from gatekeeper.errors import GatekeeperError
 from gatekeeper.gate.policy import POLICY_PATH
 from gatekeeper.gate.words import listing

@@ -7,6 +7,7 @@ import sys
 import click
 
 from gatekeeper.cli import commands
+from gatekeeper.cli.terminal import inert
 from gatekeeper.errors import GatekeeperError
 
 BAD_INPUT = 2
@@ -46,5 +47,5 @@ def main() -> None:
 
 
 def refuse(message: str) -> None:
-    click.echo(f"gatekeeper: {' '.join(message.split())}", err=True)
+    click.echo(f"gatekeeper: {inert(' '.join(message.split()))}", err=True)
     sys.exit(BAD_INPUT)

@@ -3,7 +3,7 @@
 import shutil
 import textwrap
 
-from gatekeeper.cli.verdict_text import inert
+from gatekeeper.cli.terminal import inert
 
 WIDEST = 110
 

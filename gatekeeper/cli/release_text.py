@@ -4,7 +4,8 @@ from collections import Counter
 
 import click
 
-from gatekeeper.cli.verdict_text import inert, print_verdict
+from gatekeeper.cli.terminal import inert
+from gatekeeper.cli.verdict_text import print_verdict
 from gatekeeper.gate.ledger import STAGE_LABELS, Entry, NextRound, Plan
 from gatekeeper.gate.release import Release
 from gatekeeper.gate.words import count, listing, name_commits, shorten

@@ -1,6 +1,5 @@
 """Prints a verdict for a person at a terminal."""
 
-import re
 import shutil
 import sys
 import textwrap
@@ -8,6 +7,7 @@ from collections.abc import Iterator
 
 import click
 
+from gatekeeper.cli.terminal import inert
 from gatekeeper.gate.codes import ROUTINE, Code, State
 from gatekeeper.gate.rows import Row, rows, totals
 from gatekeeper.gate.verdict import Item, Verdict
@@ -15,14 +15,8 @@ from gatekeeper.gate.words import listing
 
 EXIT_STATUS = {State.READY: 0, State.BLOCKED: 1, State.WAITING: 8}
 MARKS = {State.BLOCKED: ("✗", "red"), State.WAITING: ("…", "yellow"), State.READY: ("✓", "green")}
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _EXCERPT_LINES = 12
 _INDENT = "    "
-
-
-def inert(untrusted: str) -> str:
-    """Without what a terminal would obey."""
-    return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", untrusted)
 
 
 def show_progress(message: str) -> None:

@@ -3,6 +3,7 @@ from dataclasses import replace
 import click
 
 from gatekeeper.cli.addresses import parse_repository
+from gatekeeper.cli.terminal import inert
 
 
 @click.command()
@@ -38,7 +39,7 @@ def command(repository: str, branch: str, post: bool) -> None:
             # The snapshot has just stored the present policy.
             stored = repositories.get(conn, repo.id) or repo.record
         record = replace(repo.record, policy_file=stored.policy_file)
-        click.echo(report_markdown(next_report(repo.service, record, release)), nl=False)
+        click.echo(inert(report_markdown(next_report(repo.service, record, release))), nl=False)
         if post:
             poster = Poster(repo.service, record, branch, snapshot.policy.slack, utc_now())
             poster.post_now(release)
