@@ -2,16 +2,19 @@
 
 import json
 import logging
+import os
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
+from functools import lru_cache
 
 import structlog
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 from pydantic import SecretStr
 
+from gatekeeper.errors import GatekeeperError
 from gatekeeper.settings import Settings
 from gatekeeper.store import queue
 from gatekeeper.store.database import Database
@@ -21,6 +24,7 @@ SHORTEST_HIDDEN = 8
 _TERMINAL_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _GITHUB_TOKEN = r"\b(?:gh[opsur]|github_pat)_[\w.-]{20,}"
 _URL_PASSWORD = r"(?<=://)[^/\s@]{0,200}:[^/\s@]{1,500}(?=@)"
+_AUTHORIZATION = r"(?<=\bBasic )[\w+/=]{20,}|(?<=\bBearer )[\w.~+/=-]{20,}"
 
 
 def configure_logging(settings: Settings | None = None) -> None:
@@ -59,17 +63,32 @@ class _Formatter(structlog.stdlib.ProcessorFormatter):
         super().__init__(
             processors=[self.remove_processors_meta, renderer], foreign_pre_chain=common
         )
-        spellings = {
-            re.escape(spelling)
-            for _, value in settings or ()
-            if isinstance(value, SecretStr) and len(value) >= SHORTEST_HIDDEN
-            for spelling in (value.get_secret_value(), json.dumps(value.get_secret_value())[1:-1])
-        }
-        longest_first = sorted(spellings, key=len, reverse=True)
-        self._secrets = re.compile("|".join([*longest_first, _GITHUB_TOKEN, _URL_PASSWORD]))
+        self._settings = settings
+        # Those of the CI providers are read from the environment, site by site.
+        self._tokens = tuple(
+            value.strip() for name, value in os.environ.items() if "_TOKEN" in name
+        )
 
     def format(self, record: logging.LogRecord) -> str:
-        return _TERMINAL_CONTROLS.sub("?", self._secrets.sub("[hidden]", super().format(record)))
+        settings = self._settings
+        # The set-up page can add the App's secrets at any time.
+        with suppress(GatekeeperError):
+            settings = settings and settings.current()
+        line = _secrets(settings, self._tokens).sub("[hidden]", super().format(record))
+        return _TERMINAL_CONTROLS.sub("?", line)
+
+
+@lru_cache(maxsize=4)
+def _secrets(settings: Settings | None, tokens: tuple[str, ...]) -> re.Pattern[str]:
+    known = [each.get_secret_value() for _, each in settings or () if isinstance(each, SecretStr)]
+    spellings = {
+        re.escape(spelling)
+        for secret in (*known, *tokens)
+        if len(secret) >= SHORTEST_HIDDEN
+        for spelling in (secret, json.dumps(secret)[1:-1])
+    }
+    longest_first = sorted(spellings, key=len, reverse=True)
+    return re.compile("|".join([*longest_first, _GITHUB_TOKEN, _URL_PASSWORD, _AUTHORIZATION]))
 
 
 def following(delivery: str | None) -> AbstractContextManager[None]:
