@@ -9,8 +9,8 @@ import click
 @click.option("--replace", is_flag=True, help="Discard what the database holds now.")
 def command(file: Path, replace: bool) -> None:
     """Load a backup FILE into the database, be it SQLite or PostgreSQL."""
+    from gatekeeper.service.restoring import restore
     from gatekeeper.settings import load_settings
-    from gatekeeper.store.backup import restore
     from gatekeeper.store.database import Database
 
     with closing(Database(load_settings().database_address)) as database:
