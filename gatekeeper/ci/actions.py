@@ -118,10 +118,11 @@ class ActionsProvider:
         try:
             reading = read_log(note_uploads(self._repo.actions.log(int(job.id)), uploads), rules)
         except Gone:
-            return Evidence(problem="Its log has expired on GitHub.")
+            return Evidence(problem="Its log has expired on GitHub.", gone=True)
         except NotFound:
             fresh = not job.finished_at or datetime.now(UTC) - job.finished_at < _LOG_DELAY
-            return Evidence(problem="GitHub has no log for it.", retry=fresh and bool(job.steps))
+            retry = fresh and bool(job.steps)
+            return Evidence(problem="GitHub has no log for it.", retry=retry, gone=True)
         except GatekeeperError as error:
             return _trouble(error)
         try:

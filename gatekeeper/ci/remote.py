@@ -177,7 +177,8 @@ class RemoteProvider(ABC):
         try:
             sources = self.sources(link, run, job)
         except Unavailable as error:
-            return Evidence(problem=str(error), retry=True, private=not public)
+            gone = isinstance(error, Missing)
+            return Evidence(problem=str(error), retry=True, private=not public, gone=gone)
         return replace(
             read_sources(self.title, sources, rules),
             timed_out=job.outcome is Outcome.TIMED_OUT,
@@ -192,6 +193,7 @@ class RemoteProvider(ABC):
                 problem=f"{self.title} has no log for this result: the build was discarded, "
                 "is hidden from the token, or does not record this commit.",
                 retry=True,
+                gone=True,
             )
         return Evidence(
             problem=f"The log is on a site of {self.title} that is not configured. "

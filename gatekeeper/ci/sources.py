@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from gatekeeper import logs
-from gatekeeper.ci.http import TooLarge
+from gatekeeper.ci.http import Missing, TooLarge
 from gatekeeper.errors import Unavailable
 from gatekeeper.gate.findings import LogRule
 from gatekeeper.gate.runs import Evidence
@@ -28,7 +28,8 @@ class Sources:
 def read_sources(title: str, sources: Sources, rules: Sequence[LogRule]) -> Evidence:
     notes = logs.read_notes(sources.messages)
     if sources.log is None:
-        return Evidence(problem=f"{title} has no log for this job.", retry=True, notes=notes)
+        problem = f"{title} has no log for this job."
+        return Evidence(problem=problem, retry=True, notes=notes, gone=True)
     troubles: list[Unavailable] = []
     size = 0
 
@@ -41,7 +42,8 @@ def read_sources(title: str, sources: Sources, rules: Sequence[LogRule]) -> Evid
     reading = logs.read_log(chunks(sources.log), rules)
     if not size:
         cause = troubles[0] if troubles else f"{title} sent an empty one."
-        return Evidence(problem=f"The log cannot be read: {cause}", retry=True, notes=notes)
+        problem, gone = f"The log cannot be read: {cause}", isinstance(cause, Missing)
+        return Evidence(problem=problem, retry=True, notes=notes, gone=gone)
     if tests := list(_until_trouble(sources.tests, troubles)):
         reading = logs.combine(reading, logs.read_test_failures(tests))
     if not troubles:

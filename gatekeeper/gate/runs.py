@@ -59,6 +59,8 @@ class Evidence:
     timed_out: bool = False
     # From a CI that is not public, so its text must stay off public checks and pages.
     private: bool = False
+    # Its provider says that it has no such log, as when it has expired.
+    gone: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,5 @@
 """A repository as it stood at an earlier moment, so that hindsight decides nothing."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -19,9 +18,6 @@ from gatekeeper.service.gather.known_issues import MOST_KNOWN_ISSUES
 from gatekeeper.service.gather.pull import gather_pull
 from gatekeeper.service.gather.snapshot import Checkout, Snapshot
 from gatekeeper.service.setup.recent import merged_at
-
-# How the providers say that a log was there once.
-_GONE = re.compile(r"expired|has no log|no longer|discarded")
 
 
 def facts_at_merge(snapshot: Snapshot, pull: Pull) -> tuple[Facts, frozenset[JobKey]]:
@@ -105,7 +101,7 @@ class _PastResults(Results):
 
     def read(self, run: Run, job: Job, rules: Sequence[LogRule] = ()) -> Evidence:
         evidence = self.present.read(run, job, rules)
-        if evidence.reading is None and _GONE.search(evidence.problem or ""):
+        if evidence.gone:
             self.gone.add(run.key(job))
         return evidence
 
