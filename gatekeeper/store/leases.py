@@ -62,11 +62,14 @@ def finish(conn: Connection, lease: Lease, next_due: datetime | None = None) -> 
         done = tasks.delete().filter_by(lease_token=lease.token, due_at=None)
         if conn.execute(done).rowcount:
             return
+    # A second look that follows at once still belongs to the same webhook.
+    goes_on = next_due is not None and next_due <= utc_now()
+    is_marked = tasks.c.generation != lease.generation
     conn.execute(
         _update(lease.token).values(
             **_UNLEASED,
             due_at=_no_later_than(next_due) if next_due else tasks.c.due_at,
-            cause=sa.case((tasks.c.generation != lease.generation, tasks.c.cause)),
+            cause=tasks.c.cause if goes_on else sa.case((is_marked, tasks.c.cause)),
             failures=0,
             last_error=None,
         )

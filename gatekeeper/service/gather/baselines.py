@@ -82,7 +82,7 @@ class BaselineSearch:
         try:
             return search(pipeline)
         except Unavailable as error:
-            unknown = Baseline(self.checkout.branch, "", failed=None, problem=str(error))
+            unknown = Baseline(self.checkout.branch, "", failed=None, problem=error.public)
             return {each.key: unknown for each in pipeline.failures}
 
     def _on_branch(

@@ -59,7 +59,7 @@ class MainSearch:
             try:
                 return search(pipeline)
             except Unavailable as error:
-                return {each.key: MainHistory(problem=str(error)) for each in pipeline.failures}
+                return {each.key: MainHistory(problem=error.public) for each in pipeline.failures}
 
         found = {key: each for part in in_parallel(guarded, failing) for key, each in part.items()}
         return {

@@ -146,11 +146,11 @@ def _note_readiness(poster: Poster, release: Release, reporting: Reporting) -> R
 def _note_problem(poster: Poster, error: GatekeeperError) -> datetime:
     log.warning("report not delivered", branch=poster.branch, reason=str(error))
     if not isinstance(error, Unavailable):
-        _remember(poster, problem=str(error))
+        _remember(poster, problem=error.public)
         return poster.now + AFTER_REFUSAL
     asked = error.retry_after and timedelta(seconds=error.retry_after)
     retry_at = poster.now + min(asked or AFTER_OUTAGE, LONGEST_PAUSE)
-    _remember(poster, problem=str(error), paused_until=retry_at if asked else None)
+    _remember(poster, problem=error.public, paused_until=retry_at if asked else None)
     return retry_at
 
 
