@@ -46,12 +46,35 @@ def _store(service: Service, delivery: str, name: str, event: events.Event) -> N
         # A repeat is acted on again, since someone may have redelivered it for just that.
         inbox.record_delivery(conn, delivery, name, repo_id)
         record = repositories.get(conn, repo_id) if repo_id else None
+        command = _command_in(conn, event, delivery, app_id)
         if isinstance(event, events.RepoEvent) and record and record.installation_id:
             batch = timedelta(seconds=service.settings.batch_seconds)
-            _Intake(conn, record, delivery, batch, app_id).take(event)
+            _Intake(conn, record, delivery, batch).take(event, command)
         else:
             # The sweep of a newly found repository catches up with this event.
             mark_due(conn, due.INSTALLATIONS, cause=delivery)
+            if command:
+                inbox.add_command(conn, command)
+
+
+def _command_in(
+    conn: Connection, event: events.Event, delivery: str, app_id: int | None
+) -> Command | None:
+    match event:
+        case events.CommentEvent(action="created") if event.sender_type != "Bot":
+            if may_hold_command(event.body):
+                key, pull = (
+                    f"comment-{event.comment_id}",
+                    pulls.get(conn, event.repo_id, event.number),
+                )
+                command = Command(event.repo_id, key, event.author, event.body, event.number)
+                return replace(
+                    command, comment_id=event.comment_id, head=pull.head if pull else None
+                )
+        case events.ButtonEvent() if event.app_id == app_id:
+            key, button = f"button-{delivery}", event.identifier or "recheck"
+            return Command(event.repo_id, key, event.sender_login, button, head=event.sha)
+    return None
 
 
 @dataclass(frozen=True)
@@ -61,7 +84,6 @@ class _Intake:
     delivery: str
     # How long work is put off that can't change the check's state.
     batch: timedelta
-    app_id: int | None
 
     @property
     def policy(self) -> Policy:
@@ -71,9 +93,11 @@ class _Intake:
     def later(self) -> datetime:
         return utc_now() + self.batch
 
-    def take(self, event: events.RepoEvent) -> None:
+    def take(self, event: events.RepoEvent, command: Command | None) -> None:
         self._note_repository(event)
         match event:
+            case _ if command:
+                self._enqueue(command)
             case events.PullEvent():
                 self._pull(event)
             case events.PushEvent():
@@ -82,10 +106,9 @@ class _Intake:
                 self._result(event)
             case events.IssueEvent():
                 self._issue(event)
-            case events.CommentEvent() if event.action == "created":
-                self._comment(event)
-            case events.ButtonEvent() if event.app_id == self.app_id:
-                self._button(event)
+            case events.CommentEvent(action="created", on_pull=False):
+                # It may be a request on a tracker issue.
+                self._releases(self.later)
             case events.MergeGroupEvent():
                 self._merge_group(event)
 
@@ -176,21 +199,6 @@ class _Intake:
             self._mark(due.known_issues(self.repo.id))
         is_blocker = labels & {label.lower() for label in self.policy.blocker_labels}
         self._releases(None if is_blocker else self.later)
-
-    def _comment(self, event: events.CommentEvent) -> None:
-        if event.sender_type != "Bot" and may_hold_command(event.body):
-            key = f"comment-{event.comment_id}"
-            command = Command(self.repo.id, key, event.author, event.body, event.number)
-            pull = pulls.get(self.conn, self.repo.id, event.number)
-            head = pull.head if pull else None
-            self._enqueue(replace(command, comment_id=event.comment_id, head=head))
-        elif not event.on_pull:
-            # It may be a request on a tracker issue.
-            self._releases(self.later)
-
-    def _button(self, event: events.ButtonEvent) -> None:
-        key, button = f"button-{self.delivery}", event.identifier or "recheck"
-        self._enqueue(Command(self.repo.id, key, event.sender_login, button, head=event.sha))
 
     def _merge_group(self, event: events.MergeGroupEvent) -> None:
         name = event.head_ref.removeprefix("refs/heads/")

@@ -91,6 +91,10 @@ def pending_command(conn: Connection, repo_id: int, command_id: str) -> Command 
     return load_one(conn, Command, query)
 
 
+def pending_ids(conn: Connection, repo_id: int) -> list[str]:
+    return list(conn.scalars(sa.select(commands.c.id).filter_by(repo_id=repo_id, done_at=None)))
+
+
 def save_progress(conn: Connection, command: Command) -> None:
     query = commands.update().filter_by(repo_id=command.repo_id, id=command.id)
     progress = ("trusted", "steps", "reply_sent", "done_at")

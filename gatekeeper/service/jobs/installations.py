@@ -37,6 +37,10 @@ def run(service: Service, lease: Lease) -> datetime:
             if known[gone].installation_id not in unread:
                 repositories.uninstall(conn, gone)
                 forget_repository(conn, gone)
+        if lease.superseded(conn):
+            # A repository may have been made private since it was listed. The next run tells.
+            hidden = (each for each in found.keys() & known.keys() if known[each].private)
+            found |= {each: replace(found[each], private=True) for each in hidden}
         for record in found.values():
             old = known.get(record.id)
             if old is None or replace(old, policy_commit=None, policy_file=None) != record:

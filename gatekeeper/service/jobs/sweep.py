@@ -6,10 +6,10 @@ What has not changed costs no quota: git is free, and so is a reply that an ETag
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from gatekeeper.service import due
-from gatekeeper.service.context import Service
+from gatekeeper.service import due, mirrors
+from gatekeeper.service.context import Repo, Service
 from gatekeeper.service.gather.snapshot import Snapshot, take_snapshot
-from gatekeeper.store import branches, groups, pulls
+from gatekeeper.store import branches, groups, inbox, pulls
 from gatekeeper.store.branches import BranchRecord
 from gatekeeper.store.columns import utc_now
 from gatekeeper.store.database import Connection
@@ -18,11 +18,15 @@ from gatekeeper.store.queue import Task, mark_due, status
 
 # With more release branches than this, one list of all open PRs takes fewer requests.
 MOST_LISTED_APART = 5
+# The list of repositories may show a rename late, and is not asked in a tight loop.
+LISTING_LAG = timedelta(seconds=30)
 
 
 def run(service: Service, lease: Lease) -> datetime | None:
     repo = service.repo(lease.task.repo_id)
     if repo is None:
+        return None
+    if _has_lost_its_name(repo, lease):
         return None
     snapshot = take_snapshot(repo)
     gated = _gated_branches(snapshot)
@@ -35,11 +39,29 @@ def run(service: Service, lease: Lease) -> datetime | None:
         tasks = [task for task in tasks if not _is_batched(conn, task, next_sweep)]
         tasks += _record_branches(conn, snapshot, gated, busy=set(found.values()))
         tasks += _record_groups(conn, snapshot, gated)
+        tasks += _stranded_commands(conn, repo.id)
         if gated:
             tasks.append(due.history(repo.id, snapshot.default_branch))
         for task in tasks:
             mark_due(conn, task, cause=lease.cause, routine=True)
+    mirrors.remove_old_daily(service)
     return next_sweep
+
+
+def _has_lost_its_name(repo: Repo, lease: Lease) -> bool:
+    """If no webhook told of a rename, the old name may be another's, and that one private."""
+    if repo.api.get().id == repo.id:
+        return False
+    with repo.database.transaction() as conn:
+        # That starts the sweeps again.
+        mark_due(conn, due.INSTALLATIONS, utc_now() + LISTING_LAG, lease.cause)
+    return True
+
+
+def _stranded_commands(conn: Connection, repo_id: int) -> list[Task]:
+    """Those that came before the repository was stored, or outlasted an uninstall."""
+    tasks = (due.command(repo_id, each) for each in inbox.pending_ids(conn, repo_id))
+    return [task for task in tasks if status(conn, task) is None]
 
 
 def _is_batched(conn: Connection, task: Task, until: datetime) -> bool:
