@@ -1,6 +1,6 @@
 """What CI providers report, in one shape for all of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
@@ -54,7 +54,7 @@ class Evidence:
     # Whether the problem may pass, as an outage does and an expired log does not.
     retry: bool = False
     # From the check's annotations or description: good to diagnose, never to excuse.
-    notes: Reading = Reading()
+    notes: Reading = field(default_factory=Reading)
     # A hang that the provider records as a cancellation.
     timed_out: bool = False
     # From a CI that is not public, so its text must stay off public checks and pages.

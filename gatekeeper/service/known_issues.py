@@ -15,10 +15,11 @@ from gatekeeper.gate.known_issues import (
 )
 from gatekeeper.gate.words import shorten
 from gatekeeper.github.errors import Uncertain
+from gatekeeper.github.repos import Role
 from gatekeeper.service import due
 from gatekeeper.service.context import Repo
 from gatekeeper.service.gather.known_issues import open_known_issues
-from gatekeeper.service.managers import require_writer
+from gatekeeper.service.managers import NotAllowed
 from gatekeeper.service.policies import stored_rules
 from gatekeeper.store import audit, findings, known_issues, pulls
 from gatekeeper.store.columns import utc_now
@@ -66,7 +67,9 @@ class Trial:
 
 def try_draft(repo: Repo, login: str, draft: Draft) -> Trial:
     """What the issue would match. It may show a private CI's text, so it needs write access."""
-    require_writer(repo, stored_rules(repo.record).policy, login)
+    # Being named a manager in the policy is not enough.
+    if repo.api.role(login) < Role.WRITE:
+        raise NotAllowed(f"That needs write access to {repo.record.full_name}. Ask a writer.")
     with repo.database.reading() as conn:
         finding, private, url = _source(conn, repo, draft)
         samples = findings.newest(conn, repo.id, SAMPLES)

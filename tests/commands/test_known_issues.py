@@ -140,6 +140,7 @@ def test_a_bad_draft_opens_nothing(world, fields, problem):
 
 
 def test_a_trial_shows_what_it_would_match_to_writers_only(world):
+    world.repo.set_policy('managers = ["reader"]')
     world.drain()
     store(world, 1, [finding("a"), finding("b"), finding("c", "KeyError: 'shape'")])
     trial = try_draft(world.handle(), "developer", Draft("a"))

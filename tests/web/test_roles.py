@@ -47,6 +47,7 @@ ALIKE_FOR_ALL = {
     "probes.readiness": ("GET", "/readyz", 200),
     "metrics.scrape": ("GET", "/metrics", 403),
     "webhook.receive": ("POST", "/webhooks/github", 401),
+    "setup.installed": ("GET", "/setup/installed", 200),
     "sign_in.start": ("GET", "/login", 302),
     "sign_in.finish": ("GET", "/login/callback", 400),
     "sign_in.resume": ("POST", "/login", 303),
@@ -82,7 +83,7 @@ def test_every_route_and_action_is_in_the_matrix(world):
     endpoints = {rule.endpoint for rule in world.app.url_map.iter_rules()}
     apart = ("api", "openapi", *CLOSED_TO_SESSIONS)
 
-    assert {each for each in endpoints if not each.startswith(apart)} == {
+    assert {each for each in endpoints if not each.startswith(apart)} | {"setup.installed"} == {
         *PAGES,
         *ACTIONS,
         *ALIKE_FOR_ALL,
@@ -96,7 +97,7 @@ def test_routes_that_no_role_bears_on(world, people):
         ("POST" if "POST" in rule.methods else "GET", rule.rule, status)
         for rule in world.app.url_map.iter_rules()
         if (status := CLOSED_TO_SESSIONS.get(rule.endpoint.partition(".")[0]))
-        and rule.rule != "/setup/installed"
+        and rule.endpoint not in ALIKE_FOR_ALL
     ]
     for login, visitor in people.items():
         for method, path, status in [*cases, *ALIKE_FOR_ALL.values()]:

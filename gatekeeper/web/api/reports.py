@@ -1,5 +1,6 @@
 """A release's Slack report."""
 
+from dataclasses import replace
 from datetime import datetime
 
 from pydantic import Field
@@ -36,7 +37,7 @@ class Delivery(Shape):
     posted_at: datetime | None
     next_at: datetime | None
     requested: bool
-    problem: str = Field(description="Slack's last refusal, with its remedy.")
+    problem: str = Field(description="Slack's last refusal, with its remedy. For writers only.")
 
 
 class Report(Shape):
@@ -54,6 +55,8 @@ def get_report(grant: Grant, branch: str) -> Report:
     """Preview the report that Slack would get now."""
     report = reports.next_report(grant.service, grant.record, judged_release(grant, branch))
     delivery = reports.delivery(grant.service, grant.record, branch)
+    if not grant.writes:
+        delivery = replace(delivery, problem="")
     return Report.of(report, markdown=report_markdown(report), delivery=delivery)
 
 

@@ -10,11 +10,9 @@ from gatekeeper.errors import GatekeeperError
 from gatekeeper.gate.rows import rows
 from gatekeeper.gate.verdict import Item, Remedy, Verdict
 from gatekeeper.gate.words import count, shorten
-from gatekeeper.github.repos import Role
 from gatekeeper.service import waive
 from gatekeeper.service.context import Repo
 from gatekeeper.service.known_issues import Draft, create_issue
-from gatekeeper.service.managers import NotAllowed
 from gatekeeper.service.waive import MOST_DAYS, Decision, Outdated
 from gatekeeper.web.access import Grant, NotVisible
 from gatekeeper.web.problems import message_of, require_sign_in, status_of
@@ -104,9 +102,6 @@ def revoke(repo: Repo, _subject: object) -> str:
 
 
 def known_issue(repo: Repo, pull: int | None) -> str:
-    # The issue may quote a private CI, which a manager who can only read may not see.
-    if repo.api.role(login()) < Role.WRITE:
-        raise NotAllowed(f"That needs write access to {repo.record.full_name}.")
     draft = Draft(field("fingerprint"), pull, field("title"), field("message"))
     return f"Known issue #{create_issue(repo, login(), draft).number} tracks it."
 
