@@ -45,6 +45,8 @@ def read_file(path: str, rules: Sequence[LogRule] = ()) -> Reading:
 
 def _read(file: io.BufferedReader, rules: Sequence[LogRule]) -> Reading:
     magic = file.peek(4)[:4]
+    if not magic:
+        return Reading(partial="it is empty")
     if magic in (b"PK\x03\x04", b"PK\x05\x06"):
         return _read_zip(file, rules)
     read = gzip.GzipFile(fileobj=file).read if magic.startswith(b"\x1f\x8b") else file.read

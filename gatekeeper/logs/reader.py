@@ -11,7 +11,13 @@ from gatekeeper.logs.framing import Framing, Outcome, Span, Step
 from gatekeeper.logs.policy_rules import PolicyRules
 from gatekeeper.logs.redact import redact
 from gatekeeper.logs.scan import Scan
-from gatekeeper.logs.steps import blame_machinery, in_order, own_faults_first, wraps_up
+from gatekeeper.logs.steps import (
+    blame_machinery,
+    in_order,
+    only_sets_up,
+    own_faults_first,
+    wraps_up,
+)
 from gatekeeper.logs.window import Window, windows
 
 LAST_STEPS = 7
@@ -84,7 +90,7 @@ class _Log:
 
     def _deferred_failures(self, earlier: list[Step]) -> list[Reading]:
         """A step that says no more than "the tests failed" may speak for one that let them fail."""
-        scans = {step: self._scan(step) for step in earlier}
+        scans = {step: self._scan(step) for step in earlier if not only_sets_up(step)}
         failed = [step for step, scan in scans.items() if scan.tally.all_failed or scan.reports]
         return [self._read(step) for step in failed[-LAST_STEPS:]]
 

@@ -18,6 +18,10 @@ _WRAPS_UP = re.compile(
     r"|stop|down"
     r"|kill|notif|slack|comment|stats|dump|debug|cache|Complete job|Run (?:cat|echo|ls|df|rm) "
 )
+_SETS_UP = re.compile(
+    r"(?:Run )?(?:sudo )?(?:\S+/(?:checkout|setup-|cache)|(?:git|apt-get|export|cd|source|nvm|rvm"
+    r"|brew|curl|wget|(?:pip3?|npm|gem|bundle|composer) install) [^&;\n]*$)"
+)
 _MISSING = re.compile(r"(?i)no such file|not found|were found|does not exist|can't find")
 AFTERMATH_LINES = 12
 
@@ -51,6 +55,10 @@ def in_order(failed: dict[Step, Reading], steps: list[Step]) -> list[Reading]:
 
 def own_faults_first(readings: list[Reading]) -> list[Reading]:
     return sorted(readings, key=lambda reading: reading.kind not in OWN_FAULTS)
+
+
+def only_sets_up(step: Step) -> bool:
+    return _SETS_UP.match(step.script or step.name or "") is not None
 
 
 def wraps_up(step: Step) -> bool:

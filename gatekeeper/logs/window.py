@@ -38,7 +38,8 @@ def clean(lines: list[bytes]) -> list[bytes]:
     text = b"\n" + b"\n".join(lines)
     if ESCAPE in text:
         if _BACK.search(text):
-            text = b"\n".join(_last_drawn(line) for line in text.split(b"\n"))
+            lines = [_last_drawn(line) if _BACK.search(line) else line for line in lines]
+            text = b"\n" + b"\n".join(lines)
         text = _ESCAPES.sub(b"", text)
     if CARET in text:
         text = _GH_COLOURS.sub(b"", text)

@@ -73,6 +73,10 @@ def test_a_rule_can_be_tried_out(explain):
     assert output.splitlines()[1] == "  line 2 (unknown): Quota gone"
 
 
+def test_an_empty_file_is_called_empty(explain):
+    assert "it is empty" in explain("-")[1]
+
+
 def test_a_log_cannot_steer_the_terminal(explain):
     output = explain("-", stdin="error: \x1b]0;title\x07\x08\x9b2J\u202eend".encode())[1]
     assert "error: " in output
