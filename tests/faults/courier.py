@@ -12,7 +12,7 @@ import requests
 
 from gatekeeper.sandbox.server import post
 
-DROP = DOUBLE = DELAY = 0.05
+DROP = DOUBLE = DELAY = 0.1
 LONGEST_DELAY = 3
 REDELIVER_AFTER = 0.5
 

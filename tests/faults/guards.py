@@ -31,7 +31,7 @@ GUARDS = {
         "gatekeeper/store/queue.py",
         "index_elements=tasks.primary_key.columns,",
         "index_elements=tasks.primary_key.columns, where=old.lease_token.is_(None),",
-        ("is_run_again_while_published", "is_waived_and_revoked", "fails"),
+        ("is_run_again_at_the_second_look",),
     ),
     "waiver-before-answer": Guard(
         "waivers",
