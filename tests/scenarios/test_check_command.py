@@ -66,3 +66,29 @@ def test_bad_input_gets_one_line_that_names_the_cause(check, repo, pr):
     assert "not a release branch" in refusal(check(into_main.html_url))
     assert "GITHUB_TOKEN" in refusal(check(pr.html_url, GITHUB_TOKEN="stale"))
     assert "127.0.0.1" in refusal(check(pr.html_url, GITHUB_API_URL=nobody))
+
+
+def items_of(done):
+    return {item["code"]: item for item in json.loads(done.stdout)["items"]}
+
+
+def test_retry_elsewhere_is_found_with_no_history_but_the_prs_own_is_not(check, repo, pr):
+    failing = {"test": logs.pytest_failure()}
+    pr.start_run("CI").finish(failing=failing).rerun().finish()
+    pr.pick(repo.land({"b.py": "b = 1\n"}))
+    pr.start_run("CI").finish(failing=failing)
+    assert "new_failure" in items_of(check(pr.html_url, "--json"))
+
+    other = repo.open_pr(RELEASE, picks=[repo.land({"c.py": "c = 1\n"})])
+    other.start_run("CI").finish(failing=failing).rerun().finish()
+    assert "suspected_flaky" in items_of(check(pr.html_url, "--json"))
+
+
+def test_token_that_may_not_read_roles_is_named_as_the_cause(check, github, pr):
+    pr.push({"VERSION": "1.0.1\n"}, "Set the version")
+    pr.approve(by="manager")
+    github.faults.add("GET */collaborators/*", "error", status=403)
+
+    item = items_of(check(pr.html_url, "--json"))["release_only"]
+    assert item["state"] == "blocked"
+    assert "approval by manager does not count" in item["next_step"]

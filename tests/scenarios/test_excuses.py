@@ -204,3 +204,62 @@ def test_no_log_is_fetched_twice(world):
     world.sweep()
 
     assert sorted(world.github.journal.log_fetches.values()) == [1, 1, 1]
+
+
+@pytest.mark.parametrize(("newer_fails", "state"), [(True, "ready"), (False, "blocked")])
+def test_newer_run_of_an_empty_pr_decides_over_the_branchs_own(world, newer_fails, state):
+    world.repo.start_run("CI", RELEASE).finish(failing={} if newer_fails else fails(OLD))
+    empty = world.repo.open_pr(RELEASE, "Test the branch")
+    empty.start_run("CI").finish(failing=fails(OLD) if newer_fails else {})
+
+    assert world.gate(failing_pick(world, OLD)).state == state
+
+
+def test_empty_pr_with_no_run_does_not_displace_the_merged_one(world):
+    failing_pick(world, OLD).merge(bypass=True)
+    world.repo.open_pr(RELEASE, "Test the branch")
+
+    assert world.gate(failing_pick(world, OLD)).state == "ready"
+
+
+def test_green_is_taken_back_at_once_when_an_empty_pr_passes(world):
+    world.repo.start_run("CI", RELEASE).finish(failing=fails(OLD))
+    pr, empty = failing_pick(world, OLD), world.repo.open_pr(RELEASE, "Test the branch")
+    assert world.gate(pr).state == "ready"
+
+    empty.start_run("CI").finish()
+    assert world.gate(pr).state == "blocked"
+
+
+@pytest.mark.parametrize("fork", [False, True])
+def test_failure_is_new_where_ci_was_built_on_the_repaired_branch(world, fork):
+    world.repo.start_run("CI", RELEASE).finish(failing=fails(OLD))
+    pr = world.open_pick(fork=fork)
+    world.repo.commit(RELEASE, {"src/io.py": "mended = True\n"}, "Mend saving")
+    world.repo.start_run("CI", RELEASE).finish()
+    pr.pick(world.land_fix())
+    pr.start_run("CI").finish(failing=fails(OLD))
+
+    assert "The job passes on rel-1.0" in world.item(pr, "new_failure").summary
+
+
+def test_other_prs_runs_from_before_their_retarget_excuse_nothing(world):
+    world.repo.branch("rel-0.9", RELEASE)
+    for _ in range(2):
+        other = world.open_pick("rel-0.9")
+        other.start_run("CI").finish(failing=fails(OLD))
+        other.retarget(RELEASE)
+
+    assert world.gate(failing_pick(world, OLD)).state == "blocked"
+
+
+def test_nothing_is_excused_while_the_log_of_the_sources_run_is_out_of_reach(world):
+    world.repo.start_run("CI", RELEASE).finish(failing=fails(NEW))
+    source = world.land_fix()
+    on_main = world.repo.start_run("CI", "main").finish(failing=fails(NEW))
+    world.github.faults.add(f"GET */jobs/{on_main.job('test').id}/logs", "error", status=403)
+    pr = world.repo.open_pr(RELEASE, picks=[source])
+    pr.start_run("CI").finish(failing=fails(NEW))
+
+    assert world.item(pr, "unreadable").retry
+    assert pr.gate.state == "blocked"

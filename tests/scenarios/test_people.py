@@ -192,3 +192,15 @@ def test_policy_can_require_prs_to_be_up_to_date(world):
 
     world.repo.commit(RELEASE, {"NEWS": "news\n"}, "Add news")
     assert world.gate(pr).title == "Out of date: rel-1.0"
+
+
+@pytest.mark.parametrize(
+    ("older", "code"), [("rel-1.1", "faithful"), ("release-1.1", "not_on_main")]
+)
+def test_only_a_protected_branch_is_a_source_for_a_protected_one(world, older, code):
+    world.repo.branch(older)
+    world.repo.commit(older, {"VERSION": "1.1.0\n"}, "Set the version")
+    world.repo.branch("rel-1.1.1", older)
+    fix = world.repo.commit(older, {"src/fix.py": "fixed = True\n"}, "Fix it")
+
+    assert code in world.codes(world.repo.open_pr("rel-1.1.1", picks=[fix]))

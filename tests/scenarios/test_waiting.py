@@ -168,3 +168,57 @@ def test_job_that_failed_on_an_earlier_head_shows_as_fixed(world):
     pr.start_run("CI").finish()
 
     assert world.codes(pr) == {"faithful", "fixed"}
+
+
+def test_workflow_that_runs_only_on_pushes_is_awaited_on_the_prs_branch(world):
+    world.repo.add_workflow("gpu.yml", "GPU", ["gpu"], on={"push": None}, branch=RELEASE)
+    pr, fork = world.open_pick(), world.open_pick(fork=True)
+    pr.start_run("CI").finish()
+    fork.start_run("CI").finish()
+    assert world.gate(pr).title == "Waiting: not started: GPU"
+    assert fork.gate.state == "ready"
+
+    world.repo.start_run("GPU", pr.branch).finish()
+    assert world.gate(pr).state == "ready"
+
+
+def test_workflow_that_cannot_be_read_is_awaited_until_dismissed(world):
+    files = {".github/workflows/gpu.yml": "on: [push", ".github/workflows/off.yml": "# on: push"}
+    world.repo.commit(RELEASE, files, "Break one workflow, and switch one off")
+    pr = world.open_pick()
+    pr.start_run("CI").finish()
+    assert [item.subject for item in world.verdict(pr).open_items] == [".github/workflows/gpu.yml"]
+
+    world.clear(pr, "not_started")
+    assert world.gate(pr).state == "ready"
+
+
+def test_workflow_deleted_by_a_direct_push_is_a_coverage_gap(world):
+    world.repo.commit(RELEASE, {".github/workflows/ci.yml": None}, "Drop the CI")
+
+    assert world.item(world.open_pick(), "coverage_gap").subject == "CI"
+
+
+def test_first_pr_of_a_release_awaits_the_outside_pipeline_that_tests_main(world):
+    fixes = [world.land_fix(), world.land_fix()]
+    for fix in fixes:
+        world.repo.set_status(fix.head, "gpu-farm", "success")
+    pr = world.repo.open_pr(RELEASE, picks=fixes)
+    pr.start_run("CI").finish()
+
+    assert world.gate(pr).title == "Waiting: not started: gpu-farm"
+
+
+def test_forks_run_for_another_pr_on_the_same_commit_does_not_count(world):
+    pr = world.open_pick(fork=True)
+    world.repo.open_pr("main", head=pr.head, fork=True).start_run("CI").finish()
+
+    assert world.gate(pr).title == "Waiting: not started: CI"
+
+
+def test_merge_bot_is_not_awaited(world):
+    pr = world.open_pick()
+    pr.start_run("CI").finish()
+    world.repo.add_check(pr.head, "Rule: merge when green (merge)", app="mergify")
+
+    assert world.gate(pr).state == "ready"
