@@ -1,5 +1,6 @@
 """Turns a webhook into due marks. An event only wakes: the workers read the present state."""
 
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -24,37 +25,66 @@ _EXCUSES = (Code.BROKEN_ON_BASE, Code.FIXED_ON_BASE, Code.FLAKY)
 DEADLOCK_RETRIES = 4
 
 
-def receive(service: Service, delivery: str, name: str, event: events.Event | None) -> None:
-    """Once this returns, the event is stored and nothing can lose it."""
-    if event is None or isinstance(event, events.Ping):
-        return
+@dataclass(frozen=True)
+class Delivery:
+    id: str
+    name: str
+    event: events.Event | None
+
+
+def receive(service: Service, deliveries: Sequence[Delivery]) -> None:
+    """Once this returns, the events are stored and nothing can lose them."""
     app_id = service.settings.github_app_id
-    if isinstance(event, events.ResultEvent) and app_id and event.app_id == app_id:
+    if not (deliveries := [each for each in deliveries if _matters(each.event, app_id)]):
         return
     # GitHub never sends a webhook again, and waits ten seconds. A deadlock takes one to find.
     for _ in range(DEADLOCK_RETRIES):
         with suppress(Deadlock):
-            _store(service, delivery, name, event)
+            _store(service, deliveries)
             return
-    _store(service, delivery, name, event)
+    _store(service, deliveries)
 
 
-def _store(service: Service, delivery: str, name: str, event: events.Event) -> None:
-    app_id = service.settings.github_app_id
-    repo_id = event.repo_id if isinstance(event, events.RepoEvent) else None
+def _matters(event: events.Event | None, app_id: int | None) -> bool:
+    is_own = isinstance(event, events.ResultEvent) and app_id and event.app_id == app_id
+    return not (event is None or isinstance(event, events.Ping) or is_own)
+
+
+def _store(service: Service, deliveries: Sequence[Delivery]) -> None:
+    distinct = {_effect(each): each for each in deliveries}
     with service.database.transaction() as conn:
         # A repeat is acted on again, since someone may have redelivered it for just that.
-        inbox.record_delivery(conn, delivery, name, repo_id)
-        record = repositories.get(conn, repo_id) if repo_id else None
-        command = _command_in(conn, event, delivery, app_id)
-        if isinstance(event, events.RepoEvent) and record and record.installation_id:
-            batch = timedelta(seconds=service.settings.batch_seconds)
-            _Intake(conn, record, delivery, batch).take(event, command)
-        else:
-            # The sweep of a newly found repository catches up with this event.
-            mark_due(conn, due.INSTALLATIONS, cause=delivery)
-            if command:
-                inbox.add_command(conn, command)
+        inbox.record_deliveries(conn, [(d.id, d.name, _repo_id(d.event)) for d in deliveries])
+        for each in distinct.values():
+            if each.event:
+                _act_on(conn, service, each.id, each.event)
+
+
+def _effect(delivery: Delivery) -> Hashable:
+    """Equal for the jobs of one commit that start or end alike, which wake the same tasks."""
+    event = delivery.event
+    if isinstance(event, events.ResultEvent) and event.part_of_run:
+        repo = event.repo_id, event.repo_name, event.default_branch, event.private
+        return *repo, event.sha, event.branch, event.outcome, event.attempt
+    return id(delivery)
+
+
+def _repo_id(event: events.Event | None) -> int | None:
+    return event.repo_id if isinstance(event, events.RepoEvent) else None
+
+
+def _act_on(conn: Connection, service: Service, delivery: str, event: events.Event) -> None:
+    repo_id = _repo_id(event)
+    record = repositories.get(conn, repo_id) if repo_id else None
+    command = _command_in(conn, event, delivery, service.settings.github_app_id)
+    if isinstance(event, events.RepoEvent) and record and record.installation_id:
+        batch = timedelta(seconds=service.settings.batch_seconds)
+        _Intake(conn, record, delivery, batch).take(event, command)
+    else:
+        # The sweep of a newly found repository catches up with this event.
+        mark_due(conn, due.INSTALLATIONS, cause=delivery)
+        if command:
+            inbox.add_command(conn, command)
 
 
 def _command_in(

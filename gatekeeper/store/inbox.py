@@ -1,5 +1,6 @@
 """What webhooks brought: a record of each delivery, and the commands that people gave."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
@@ -8,7 +9,7 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from gatekeeper.store.columns import Id, Json, Text, UtcDateTime, metadata, utc_now
-from gatekeeper.store.records import columns_of, load_one, values_of
+from gatekeeper.store.records import columns_of, insert_new, load_one, values_of
 from gatekeeper.store.writes import insert_if_absent
 
 
@@ -75,10 +76,10 @@ class Command:
     reply_sent: bool = False
 
 
-def record_delivery(conn: Connection, delivery: str, event: str, repo_id: int | None) -> bool:
-    """Whether it is new."""
-    values = {"id": delivery, "event": event, "repo_id": repo_id, "received_at": utc_now()}
-    return insert_if_absent(conn, deliveries, values)
+def record_deliveries(conn: Connection, arrived: Iterable[tuple[str, str, int | None]]) -> None:
+    """Each is its id, its event's name and its repository."""
+    now, names = utc_now(), ("id", "event", "repo_id", "received_at")
+    insert_new(conn, deliveries, (dict(zip(names, (*each, now), strict=True)) for each in arrived))
 
 
 def add_command(conn: Connection, command: Command) -> bool:

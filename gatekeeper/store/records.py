@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Protocol, TypeVar
 
 import sqlalchemy as sa
 
-from gatekeeper.store.writes import conflict_aware_insert
+from gatekeeper.store.writes import inserting_if_absent
 
 
 class Record(Protocol):
@@ -41,5 +41,4 @@ def insert_new(conn: sa.Connection, table: sa.Table, rows: Iterable[Mapping[str,
     # In key order, so that two transactions with the same rows cannot deadlock.
     key = table.primary_key.columns.keys()
     if ordered := sorted(rows, key=lambda row: [str(row[name]) for name in key]):
-        insert = conflict_aware_insert(conn.dialect.name, table)
-        conn.execute(insert.on_conflict_do_nothing(), ordered)
+        conn.execute(inserting_if_absent(conn.dialect.name, table), ordered)

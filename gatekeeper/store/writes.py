@@ -25,10 +25,10 @@ def upsert(
 
 def insert_if_absent(conn: sa.Connection, table: sa.Table, values: Mapping[str, object]) -> bool:
     """Whether this call made the row. Of several that race, exactly one does."""
-    insert = _inserting_if_absent(conn.dialect.name, table)
+    insert = inserting_if_absent(conn.dialect.name, table)
     return conn.execute(insert, values, execution_options={"preserve_rowcount": True}).rowcount == 1
 
 
 @cache
-def _inserting_if_absent(dialect: str, table: sa.Table) -> sa.Executable:
+def inserting_if_absent(dialect: str, table: sa.Table) -> sa.Executable:
     return conflict_aware_insert(dialect, table).on_conflict_do_nothing()

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from flask import Flask, current_app, g
 
 from gatekeeper.service.context import Service
+from gatekeeper.service.intake import Delivery
 from gatekeeper.settings import Settings
 from gatekeeper.store.database import Database
 from gatekeeper.web.access import Access
+from gatekeeper.web.bursts import Batcher
 from gatekeeper.web.throttle import Throttle
 
 
@@ -18,6 +20,7 @@ class Shared:
     service: Service
     access: Access = field(default_factory=Access)
     throttle: Throttle = field(default_factory=Throttle)
+    webhooks: Batcher[Delivery] = field(default_factory=Batcher)
 
 
 def attach(app: Flask, settings: Settings, database: Database) -> None:

@@ -1,6 +1,7 @@
 """Takes GitHub's webhooks. The answer is shown in the App's list of deliveries."""
 
 import uuid
+from functools import partial
 
 import structlog
 from flask import Blueprint, request
@@ -10,7 +11,7 @@ from werkzeug.exceptions import RequestEntityTooLarge
 from gatekeeper.errors import Unavailable
 from gatekeeper.github import webhooks
 from gatekeeper.service import intake
-from gatekeeper.web.serving import current_service
+from gatekeeper.web.serving import current_service, shared
 
 LONGEST_DELIVERY_ID = 100
 
@@ -34,7 +35,8 @@ def receive() -> ResponseReturnValue:
     name = headers.get("X-GitHub-Event", "")
     event = webhooks.parse(name, body)
     delivery = headers.get("X-GitHub-Delivery", "")[:LONGEST_DELIVERY_ID] or str(uuid.uuid4())
-    intake.receive(service, delivery, name, event)
+    arrival = intake.Delivery(delivery, name, event)
+    shared().webhooks.submit(arrival, partial(intake.receive, service))
     if event:
         log.info("webhook accepted", delivery=delivery, kind=name, action=event.action)
     return _answer(202, "Accepted." if event else "Ignored: Gatekeeper has no use for this event.")
