@@ -1,5 +1,7 @@
 """The `gatekeeper` command. It imports only the subcommand that is run, to start quickly."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 import sys
@@ -32,6 +34,9 @@ def gatekeeper() -> None:
 
 
 def main() -> None:
+    # Looking for garbage among the imports, and again at exit, is a fifth of a short command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         sys.exit(gatekeeper.main(prog_name="gatekeeper", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

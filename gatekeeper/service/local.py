@@ -54,4 +54,4 @@ def _service_database(settings: Settings, record: RepoRecord) -> Database | None
 
 def _own_database(settings: Settings) -> Database:
     host_folder(settings).mkdir(parents=True, exist_ok=True)
-    return open_database(f"sqlite:///{host_folder(settings) / 'local.db'}")
+    return open_database(f"sqlite:///{host_folder(settings) / 'local.db'}", is_cache=True)

@@ -25,7 +25,6 @@ def command(pull_request: str, as_json: bool, show_all: bool) -> None:
     from gatekeeper.service.gather.pull import gather_pull
     from gatekeeper.service.gather.snapshot import take_snapshot
     from gatekeeper.service.local import local_repo
-    from gatekeeper.service.setup.past import facts_at_merge
     from gatekeeper.settings import load_settings
     from gatekeeper.store.columns import utc_now
 
@@ -38,6 +37,8 @@ def command(pull_request: str, as_json: bool, show_all: bool) -> None:
                 raise GatekeeperError(f"{ungated}. Give a PR into one.")
             click.echo(f"{ungated} by the policy. Judging it as if it were.", err=True)
         if pull.merged:
+            from gatekeeper.service.setup.past import facts_at_merge
+
             click.echo(f"#{number} is merged. Judging it as it stood then.", err=True)
             facts, _ = facts_at_merge(snapshot, pull)
         else:
