@@ -1,7 +1,6 @@
 """A PR with 300 jobs and 30 failures: how soon its check is right, and what its life costs."""
 
 import random
-import statistics
 import tempfile
 import time
 from collections import Counter
@@ -10,18 +9,18 @@ from datetime import timedelta
 from pathlib import Path
 
 import pytest
-import structlog
 import time_machine
 
+from benchmarks.fleet import open_pick
+from benchmarks.measuring import SQLITE, options, report, running, spread, wait_for_quiet
 from gatekeeper.sandbox import Sandbox, logs
 from gatekeeper.store.migrations import open_database
-from tests.support.live import LiveService
+from tests.support.servers import wait_until
 from tests.support.world import RELEASE, World
 
 WORKFLOWS, JOBS_EACH, FAILURES_EACH = 10, 30, 3
 JOBS = [f"test ({n})" for n in range(JOBS_EACH)]
 NAMES = [f"Suite {n}" for n in range(WORKFLOWS)]
-TRIALS = 20
 LIFE_MINUTES = 120
 
 
@@ -46,66 +45,47 @@ def is_final(pr):
     return f"{WORKFLOWS * (JOBS_EACH - FAILURES_EACH)} jobs passed" in summary
 
 
-def seconds_until(condition):
-    began = time.monotonic()
-    while not condition():
-        if time.monotonic() - began > 60:
-            raise TimeoutError("The check never became right.")
-        time.sleep(0.01)
-    return time.monotonic() - began
-
-
-def delay(github, repo, number, ending_last):
+def delay(github, service, repo, ending_last):
     """From the last event to the final check, when so many workflows end at that moment."""
-    fix = repo.land({f"fix_{number}.py": "fixed = True\n"})
-    pr = repo.open_pr(RELEASE, picks=[fix])
-    runs = [pr.start_run(name) for name in NAMES]
-    with github.change():
-        for name, run in list(zip(NAMES, runs, strict=True))[ending_last:]:
-            run.finish(failing=failures(name))
-    wait_for_quiet(github)
-    # Held back, so that the clock starts at the last event and not the first of a thousand.
+    pr = open_pick(repo)
+    # Only the events that wake the service are sent, so that it is at rest when the last comes.
     github.webhooks.drop()
-    with github.change():
-        for name, run in list(zip(NAMES, runs, strict=True))[1:ending_last]:
-            run.finish(failing=failures(name))
-        for job, log in failures(NAMES[0]).items():
-            runs[0].job(job).fail(log)
-        for job in JOBS[FAILURES_EACH:-1]:
-            runs[0].job(job).succeed()
+    runs = [pr.start_run(name) for name in NAMES]
+    for name, run in list(zip(NAMES, runs, strict=True))[ending_last:]:
+        run.finish(failing=failures(name))
+    github.webhooks.resume()
+    pr.label("tested")
+    wait_for_quiet(service)
+    github.webhooks.drop()
+    for name, run in list(zip(NAMES, runs, strict=True))[1:ending_last]:
+        run.finish(failing=failures(name))
+    for job, log in failures(NAMES[0]).items():
+        runs[0].job(job).fail(log)
+    for job in JOBS[FAILURES_EACH:-1]:
+        runs[0].job(job).succeed()
     github.webhooks.resume()
     began = time.monotonic()
     runs[0].finish()
-    seconds_until(lambda: is_final(pr))
+    wait_until(lambda: is_final(pr))
     taken = time.monotonic() - began
-    wait_for_quiet(github)
     pr.close()
+    github.webhooks.deliveries.clear()
     return taken
 
 
-def wait_for_quiet(github):
-    seen = -1
-    while seen != len(github.journal):
-        seen = len(github.journal)
-        time.sleep(1)
-
-
-def measure_delay(folder):
+def measure_delay(trials):
     with Sandbox() as sandbox:
         github = sandbox.github
         github.journal.keep_bodies, github.quota.limit = False, 10**6
         repo = github.create_repo("acme/runtime")
         repo.branch(RELEASE)
         add_suites(repo)
-        with LiveService(sandbox, folder / "live", {"GATEKEEPER_WORKERS": "4"}):
+        with running(sandbox, SQLITE, workers=4) as service:
+            wait_for_quiet(service)
             github.faults.latency = 0.05
-            for label, ending_last, trials in [("one", 1, TRIALS), ("all", WORKFLOWS, 5)]:
-                delays = [delay(github, repo, f"{label}{n}", ending_last) for n in range(trials)]
-                p95 = statistics.quantiles(delays, n=20, method="inclusive")[-1]
-                print(
-                    f"{label} of the workflows ending last: median "
-                    f"{statistics.median(delays):.2f} s, 95th percentile {p95:.2f} s of {trials}"
-                )
+            for label, ending_last, count in [("One", 1, trials), ("All", WORKFLOWS, trials // 4)]:
+                delays = [delay(github, service, repo, ending_last) for _ in range(max(2, count))]
+                report(f"{label} of the workflows ending last: {spread(delays)}")
 
 
 def live_through(world, clock):
@@ -154,10 +134,12 @@ def measure_cost(folder):
 
 
 def main():
-    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger("warning"))
-    with tempfile.TemporaryDirectory() as folder:
-        measure_cost(Path(folder))
-        measure_delay(Path(folder))
+    sizes = options(__doc__, trials=20, lives=1)
+    for _ in range(sizes.lives):
+        with tempfile.TemporaryDirectory() as folder:
+            measure_cost(Path(folder))
+    if sizes.trials:
+        measure_delay(sizes.trials)
 
 
 if __name__ == "__main__":
