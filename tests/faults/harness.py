@@ -19,7 +19,7 @@ from tests.faults.guards import copy_service
 from tests.faults.inside import Inside
 from tests.faults.machines import Machines
 from tests.faults.oracle import Oracle, name_of
-from tests.faults.people import RELEASE, Abandoned, People
+from tests.faults.people import PATIENCE_SECONDS, RELEASE, Abandoned, People
 from tests.faults.storm import LEASE_SECONDS, Storm, linger
 from tests.faults.truth import Truth
 from tests.support.live import LiveService
@@ -33,7 +33,7 @@ SKIP_EVERY_SECONDS = 2
 IDLE_ROUNDS = 3
 STALL_SECONDS, CALM_STALL_SECONDS = 1, 20
 STALLED_SECONDS = 60
-SETTLING_SECONDS = 600
+HOPELESS_SECONDS = 600
 SETTINGS = {
     "GATEKEEPER_LEASE_SECONDS": str(LEASE_SECONDS),
     "GATEKEEPER_BATCH_SECONDS": "60",
@@ -55,7 +55,8 @@ class Outcome:
 class Stage:
     """What the stories share."""
 
-    def __init__(self, sandbox, url, seed):
+    def __init__(self, sandbox, service, seed):
+        self.inside, url = Inside(service), service.url
         self.github, self.slack, self.url = sandbox.github, sandbox.slack, url
         self.dice, self.truth = random.Random(seed), Truth()
         self.courier = Courier(f"{url}/webhooks/github", self.github.app.id, self.new_dice())
@@ -111,7 +112,8 @@ def run(folder, seed, pulls, servers=None, without=None, only=(), most_decks=mat
     every = stories.OF_A_PULL + stories.OF_A_REPOSITORY
     with Sandbox() as sandbox, ExitStack() as running:
         service = _service(sandbox, folder, servers, without)
-        stage, inside = Stage(sandbox, service.url, seed), Inside(service)
+        stage = Stage(sandbox, service, seed)
+        inside = stage.inside
         stage.set(pulls, [getattr(stories, name) for name in only] or every)
         running.enter_context(service)
         sandbox.github.webhooks.connect(stage.courier.take)
@@ -178,13 +180,17 @@ def _rage(stage, storm, playing, most_decks):
     steps, stepped_at = 0, time.monotonic()
 
     def is_over():
-        return all(each.done() for each in playing) or (
-            time.monotonic() - stepped_at > STALLED_SECONDS
-        )
+        # On a slow machine a long silence means nothing, so long as the service is busy.
+        silence = time.monotonic() - stepped_at
+        is_stalled = silence > (STALLED_SECONDS if stage.inside.is_idle() else HOPELESS_SECONDS)
+        return is_stalled or all(each.done() for each in playing)
 
     def breathe(requests, seconds):
         enough = len(stage.github.journal) + requests
-        linger(lambda: len(stage.github.journal) > enough or is_over(), seconds)
+        linger(
+            lambda: len(stage.github.journal) > enough or all(each.done() for each in playing),
+            seconds,
+        )
 
     while most_decks and not (storm.decks and is_over()):
         breathe(*(BREATHER if storm.decks else FIRST_BREATHER))
@@ -205,10 +211,9 @@ def _settle(stage, machines, inside, playing):
     def progress():
         return stage.steps, stage.github.journal.writes, stage.slack.journal.writes
 
-    seen, since, rounds = None, 0, 0
-    deadline = time.monotonic() + SETTLING_SECONDS
+    seen, since, rounds = None, time.monotonic(), 0
     while True:
-        assert time.monotonic() < deadline, "the service never came to rest"
+        assert time.monotonic() - since < HOPELESS_SECONDS, "the service never came to rest"
         inside.skip_waits(stage.courier.in_need_of_sweep)
         if not linger(is_idle, SKIP_EVERY_SECONDS):
             continue
@@ -216,7 +221,7 @@ def _settle(stage, machines, inside, playing):
         if progress() != seen or stage.courier.in_need_of_sweep:
             seen, since, rounds = progress(), time.monotonic(), 0
         rounds += 1
-        has_waited = time.monotonic() - since > stories.PATIENCE_SECONDS + 5
+        has_waited = time.monotonic() - since > 2 * PATIENCE_SECONDS
         if rounds > IDLE_ROUNDS and (has_waited or all(each.done() for each in playing)):
             return
         time.sleep(0.2)

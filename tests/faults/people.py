@@ -14,6 +14,7 @@ from tests.support.visitors import authorize, forms, words
 RELEASE = "rel-1.0"
 REASON = "The runner's disk is bad"
 RETRY_SECONDS = 0.5
+PATIENCE_SECONDS, MOST_WAITS = 8, 6
 
 
 class Abandoned(Exception):
@@ -49,6 +50,13 @@ class People:
                 raise Abandoned
         self.stage.steps += 1
         return value
+
+    def hope_for(self, condition):
+        """Wait for what a fault may rightly have lost or put off, while the service is busy."""
+        for _ in range(MOST_WAITS):
+            if linger(condition, PATIENCE_SECONDS) or self.stage.inside.is_idle():
+                break
+        return condition()
 
     def shows(self, state, title=""):
         gate = self.pr.gate

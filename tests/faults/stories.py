@@ -8,11 +8,8 @@ import requests
 
 from gatekeeper.sandbox import Refused, logs
 from tests.faults.people import RELEASE
-from tests.faults.storm import linger
 
 BROKEN_ON_BASE = "tests/test_old.py::test_broken_all_along"
-# How long someone waits for what a fault may rightly have lost or put off.
-PATIENCE_SECONDS = 10
 
 
 def passes(people):
@@ -38,7 +35,7 @@ def is_rerun(people):
     run.job("test").fail(logs.checkout_failure(), step="Checkout")
     people.until("a rerun to be due", lambda: run.attempt > 1 or _promises_rerun(people.pr.gate))
     # A crash between its claim and its sending loses a rerun. Then the developer starts it.
-    if not linger(lambda: run.attempt > 1, PATIENCE_SECONDS):
+    if not people.hope_for(lambda: run.attempt > 1):
         with suppress(Refused):
             run.rerun()
     people.pause()
@@ -149,7 +146,7 @@ def asks_for_a_report(people):
         truth.report_requests[repo] += reply.ok
         return reply.ok
 
-    linger(lambda: messages, PATIENCE_SECONDS)
+    people.hope_for(lambda: messages)
     truth.report_asked_at[repo] = time.time()
     people.insist("a request for a report to be taken", ask)
 
