@@ -29,12 +29,20 @@ def main(seed, pulls, ways, without, keep):
             folder = keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
             kinds = (RedisServer, PostgresServer) if way == "procfile" else ()
             servers = [stack.enter_context(closing(kind())).start() for kind in kinds]
-            only = GUARDS[without].stories if without else ()
-            outcome = harness.run(folder / way, seed, pulls, servers, without, only)
+            outcome = harness.run(folder / way, seed, pulls, servers, **lacking(without))
         click.echo(f"{way}: seed {seed}, {pulls} PRs, {time.monotonic() - began:.0f} s")
         show(outcome)
         is_broken |= bool(outcome.breaches)
     sys.exit(is_broken)
+
+
+def lacking(name):
+    if name is None:
+        return {}
+    guard = GUARDS[name]
+    return {"without": name, "only": guard.stories} | (
+        {} if guard.needs_storm else {"most_decks": 0}
+    )
 
 
 def show(outcome):

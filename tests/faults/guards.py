@@ -16,6 +16,8 @@ class Guard:
     replacement: str
     # The stories that lean on it.
     stories: tuple[str, ...]
+    # The others are missed at once, even in calm weather.
+    needs_storm: bool = False
 
 
 GUARDS = {
@@ -40,6 +42,7 @@ GUARDS = {
         "made = _waivers_of(items, pull.base, pull.number, pull.head, decision, policy); "
         "__import__('threading').Timer(5, _add, (repo, made)).start()",
         ("is_waived",),
+        needs_storm=True,
     ),
     "rerun-once": Guard(
         "reruns",

@@ -107,7 +107,7 @@ def run(folder, seed, pulls, servers=None, without=None, only=(), most_decks=mat
     """`servers` are Redis and PostgreSQL, for the Procfile. `only` names the stories to play.
 
     Processes and servers are left alone after `most_decks` turns of each kind of fault.
-    With none, there is no storm at all.
+    With none, the only fault is a lost reply to the first write of each kind.
     """
     every = stories.OF_A_PULL + stories.OF_A_REPOSITORY
     with Sandbox() as sandbox, ExitStack() as running:
@@ -115,9 +115,10 @@ def run(folder, seed, pulls, servers=None, without=None, only=(), most_decks=mat
         stage = Stage(sandbox, service, seed)
         inside = stage.inside
         stage.set(pulls, [getattr(stories, name) for name in only] or every)
+        storm = Storm(sandbox, Machines(service), stage.courier, servers, seed)
+        storm.lose_first_replies()
         running.enter_context(service)
         sandbox.github.webhooks.connect(stage.courier.take)
-        storm = Storm(sandbox, Machines(service), stage.courier, servers, seed)
         unfinished = _play(stage, storm, inside, most_decks)
         sandbox.github.faults.clear()
         oracle = Oracle(stage, storm.pauses)

@@ -74,12 +74,13 @@ class Oracle:
             yield f"the webhook {guid} was acknowledged, but is not stored"
 
     def reruns(self):
+        """A second request counts even if GitHub refuses it."""
         for run in (run for repo in self.stage.repos for run in repo.actions.runs.values()):
-            is_earned = run in self.truth.infra_runs
-            self.figures["reruns sent"] += run.rerun_requests
-            self.figures["reruns lost"] += is_earned and not run.rerun_requests
-            if run.rerun_requests > is_earned:
-                yield f"{name_of(run.pull)} got {run.rerun_requests} requests for a rerun"
+            count, is_earned = run.rerun_requests, run in self.truth.infra_runs
+            self.figures["reruns sent"] += count
+            self.figures["reruns left to the developer"] += is_earned and not count
+            if count > is_earned:
+                yield f"{name_of(run.pull)} got {count} requests for a rerun"
 
     def replies(self):
         for comment in self.truth.commands:

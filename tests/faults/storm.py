@@ -57,11 +57,15 @@ class Storm:
     def activity(self):
         return len(self.github.journal) + self.courier.attempts
 
+    def lose_first_replies(self):
+        """Left to chance, a short run might never try the guards against doubling."""
+        for write, pattern in WRITES.items():
+            self._site(write).faults.add(pattern, "lost_reply", times=1)
+
     def begin(self):
         self._lay_ambush("check", times=1)
         for write, pattern in WRITES.items():
             self._lay_ambush(write, chance=AMBUSH_CHECKS if write == "check" else AMBUSH_OTHERS)
-            self._arm(self._site(write), pattern, "lost_reply", times=1)
             chances = ON_CHECKS if write == "check" else ON_OTHER_WRITES
             self._arm_each(self._site(write), pattern, chances)
         self._arm_each(self.github, "*", ON_GITHUB)

@@ -180,6 +180,7 @@ def rerun_failed(call: Call, number: int) -> Json:
 def rerun_job(call: Call, number: int) -> Json:
     job = _job(call, number)
     if job.attempt != job.run.attempt:
+        job.run.rerun_requests += 1
         raise Refused(403, "Only jobs from the current attempt can be re-run")
     return _rerun(call, job.run, failed_only=False, job=job.name)
 
