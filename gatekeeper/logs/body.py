@@ -1,14 +1,14 @@
 """Reads the lines that belong to a failure's first line, as its rule's `Body` describes them."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import islice
 
 from gatekeeper.logs.hits import Hits
 from gatekeeper.logs.message import as_text, is_frame
-from gatekeeper.logs.rules.rule import Body, Role, Shape, Signal
+from gatekeeper.logs.rules.rule import Body, Role, Shape, Signal, named_above
 from gatekeeper.logs.window import Window
 
 Line = tuple[int, str]
@@ -22,6 +22,7 @@ _BOUNDARIES = (
     Signal.CASE_BEGAN,
 )
 _CAUSES = ("Caused by: ", "Suppressed: ")
+_DOCTEST_NAME = named_above(r'File ".*", line \S+, in (?P<test>.*)', 1)
 MOCHA_INDENT = 7
 
 
@@ -60,10 +61,11 @@ class Surroundings:
         if body.shape is Shape.UNDER_FILE:
             return Detail(path=self._file_above(at))
         if body.shape is Shape.NAMED_ABOVE:
-            above = (as_text(line) for _, line in islice(self._window.before(at, self._start), 20))
-            return Detail(
-                test=next((text.split()[-1] for text in above if " Run " not in text), "")
-            )
+            name, read = _named(self._lines(at, first, body), body)
+            self.lines_read += read
+            return Detail(test=name) if name else None
+        if body.shape is Shape.DOCTEST:
+            test, _ = _named(self._lines(at, first, _DOCTEST_NAME), _DOCTEST_NAME)
         source = self._lines(at, first, body)
         lines = list(islice(source, 4))
         if body.requires and body.shape is not Shape.NUMBERED and not _holds(body.requires, lines):
@@ -74,7 +76,9 @@ class Surroundings:
             lines.reverse()
         if body.shape is Shape.GO and not lines:
             lines = self._go_output(at, test)
-        name, named_by = _name(lines, body.shape, test)
+        if body.shape is Shape.NAMED_BELOW:
+            return _named_below(lines, body)
+        name, named_by = _numbered(lines, test) if body.shape is Shape.NUMBERED else (test, 0)
         if not _is_failure(lines[named_by : named_by + 4], body, name):
             return None
         detail = _detail(lines[named_by:], body)
@@ -118,7 +122,8 @@ class Surroundings:
             numbered = rule.body and rule.body.shape is Shape.NUMBERED
             return body.yields or ("<test>" in rule.pattern and not numbered)
         summary = rule.role is Role.CONSEQUENCE and rule.weight >= 0
-        return summary or rule.role is Role.MENTION or rule.signal in _BOUNDARIES
+        names_test = rule.role is Role.MENTION and not rule.body
+        return summary or names_test or rule.signal in _BOUNDARIES
 
     def _file_above(self, at: int) -> str | None:
         """Looks back only as far as the last time, as a file may have thousands of errors."""
@@ -149,7 +154,7 @@ class Surroundings:
 
 
 def _is_failure(first: list[Line], body: Body, name: str | None) -> bool:
-    if not name and body.shape in (Shape.NUMBERED, Shape.NAMED_BELOW):
+    if not name and body.shape is Shape.NUMBERED:
         return False
     if body.unless and _holds(body.unless, first[:3]):
         return False
@@ -179,20 +184,35 @@ def _detail(lines: list[Line], body: Body) -> Detail:
     return detail
 
 
-def _name(lines: list[Line], shape: Shape, test: str | None) -> tuple[str | None, int]:
+def _named(lines: Iterable[Line], body: Body) -> tuple[str | None, int]:
+    """The test that the first fitting line names, and how many lines were read to find it."""
+    read = 0
+    for read, (_, text) in enumerate(lines, 1):
+        if body.begins and (found := matcher(body.begins)(text)):
+            return found["test"], read
+    return None, read
+
+
+def _named_below(lines: list[Line], body: Body) -> Detail | None:
+    name, read = _named(lines, body)
+    texts = [text for _, text in lines]
+    message = texts[: read - 1] + texts[read:]
+    return Detail(message, texts, [start for start, _ in lines], name) if name else None
+
+
+def _numbered(lines: list[Line], first: str | None) -> tuple[str | None, int]:
     """The test's whole name, and how many lines of the body it takes."""
-    if shape is Shape.NAMED_BELOW and lines:
-        found = matcher(r"(\S.*#test_.*?|test_\w+\(\S+\))(?: \[.*\])?:$")(lines[0][1])
-        return (found[1], 1) if found else (None, 0)
-    if shape is Shape.NUMBERED and test is not None:
-        for count, (_, text) in enumerate(lines[:10], 1):
-            if _indent(text) < MOCHA_INDENT or test.endswith(":") or "Failure/Error" in text:
-                break
-            if text.endswith(":"):
-                parts = [test, *(part.strip() for _, part in lines[:count])]
-                return " ".join(parts).strip().removesuffix(":"), count
-        return test.removesuffix(":"), 0
-    return test, 0
+    parts, taken, depth = [first or ""], 0, MOCHA_INDENT
+    for _, text in lines[:10]:
+        if _indent(text) < depth or "Failure/Error" in text:
+            break
+        if parts[-1].endswith(":") and _indent(text) > depth:
+            break
+        parts.append(text.strip())
+        depth += 2
+        if text.endswith(":"):
+            taken = len(parts) - 1
+    return " ".join(parts[: taken + 1]).strip().removesuffix(":"), taken
 
 
 def _indent(line: str) -> int:

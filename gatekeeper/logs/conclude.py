@@ -28,7 +28,9 @@ def conclude(scan: Scan, *, last: bool = True) -> Reading:
     if scan.tally.all_failed:
         notes = [note for note in notes if note.rule is not TITLE]
     for note in notes:
-        if note.kind is Kind.INFRA and not ended_the_step(note, scan.last_line):
+        # Beside a runner's own account, other lines are what its tests printed along the way.
+        note.is_log_record |= bool(scan.tally.all_failed) and _is_faint(note)
+        if note.kind is Kind.INFRA and not _is_machinery(note, scan):
             note.kind = Kind.UNKNOWN
     end = scan.last_line
     if last and not any(_explains(note) for note in notes) and (words := last_words(scan, notes)):
@@ -36,7 +38,7 @@ def conclude(scan: Scan, *, last: bool = True) -> Reading:
         end = words.line
     causes = ranked([note for note in notes if note.rule.role is not Role.CONSEQUENCE], end)
     noise = [note for note in notes if note.rule.role is Role.CONSEQUENCE][-LEADING:]
-    findings = _findings(causes[: limits.FINDINGS])
+    findings = _findings(causes[: limits.FINDINGS], scan.tally.most_failed)
     if causes and causes[0].kind is Kind.INFRA and causes[0].rule.weight > 0:
         findings[1:] = [after_infra(finding, findings[0]) for finding in findings[1:]]
     findings += unrecognised(scan, causes)
@@ -51,24 +53,48 @@ def conclude(scan: Scan, *, last: bool = True) -> Reading:
     )
 
 
+def _is_machinery(note: Note, scan: Scan) -> bool:
+    """Among failed tests, a mere network error is what one of them printed."""
+    by_a_test = scan.tally.all_failed and note.rule.weight <= 0
+    return not by_a_test and ended_the_step(note, scan.last_line)
+
+
+def _is_faint(note: Note) -> bool:
+    return note.rule.is_vague and note.rule.weight <= 1 and not note.rule.signal
+
+
 def _explains(note: Note) -> bool:
     return note.rule.is_specific and note.kind is not Kind.UNKNOWN
 
 
-def _findings(notes: list[Note]) -> list[Finding]:
+def _findings(notes: list[Note], failed_tests: int) -> list[Finding]:
     findings: dict[str, Finding] = {}
     places: set[tuple[str, int | None]] = set()
     repeats: Counter[str] = Counter()
+    namesakes: list[tuple[Finding, int]] = []
+
+    def add_again(finding: Finding, line: int) -> None:
+        repeats[finding.fingerprint] += 1
+        source = f"{finding.source}\n(again, {repeats[finding.fingerprint]})"
+        again = refingerprint(replace(finding, source=source, line=line))
+        findings[again.fingerprint] = again
+
     for rank, note in enumerate(notes):
         finding = _finding(note, rank)
         key = finding.fingerprint
-        if key in findings and not note.test and (key, note.path_line) not in places:
+        if key not in findings:
+            findings[key] = finding
+        elif note.test:
+            namesakes.append((finding, note.line))
+        elif (key, note.path_line) not in places:
             # The same error once more in a file is one more failure, wherever its lines moved to.
-            repeats[key] += 1
-            again = f"{finding.source}\n(again, {repeats[key]})"
-            finding = refingerprint(replace(finding, source=again))
+            add_again(finding, note.line)
         places.add((key, note.path_line))
-        findings.setdefault(finding.fingerprint, finding)
+        namesakes += [(finding, line) for line in note.repeats]
+    # A name that comes twice is a rerun or a summary, unless the runner counts it twice.
+    uncounted = failed_tests - sum(finding.kind is Kind.TEST for finding in findings.values())
+    for finding, line in namesakes[: max(min(uncounted, limits.FINDINGS - len(findings)), 0)]:
+        add_again(finding, line)
     return list(findings.values())
 
 

@@ -3,11 +3,16 @@
 from gatekeeper.gate.findings import Finding, Kind
 from gatekeeper.logs.body import matcher
 from gatekeeper.logs.fingerprint import make_finding
+from gatekeeper.logs.lasting import relative_path
 from gatekeeper.logs.message import digest_word
 from gatekeeper.logs.names import family, pair_names, words_of
 from gatekeeper.logs.note import Note
+from gatekeeper.logs.rules.python import PYTEST_SECTION
 from gatekeeper.logs.rules.rule import Role
 from gatekeeper.logs.scan import Scan
+
+_TRACEBACK_FILE = r'(?:  File "|file )?([^\s"]+\.py)(?::\d+:|"?, line )'
+_TEST_FILE = r"(?!.*(?:conftest\.py|pytest|\bunittest[/\\]|/testing/_private)).*test"
 
 
 def one_note_a_test(scan: Scan) -> list[Note]:
@@ -57,14 +62,13 @@ def _mentions(scan: Scan) -> list[list[Note]]:
 
 def _add_file(note: Note) -> None:
     """Without its summary, pytest names a test's file only in the traceback."""
-    if (
-        note.text.startswith("_")
-        and ".py" not in (note.test or "")
-        and isinstance(note.context, list)
-    ):
-        files = filter(None, map(matcher(r"(\S*test\S*\.py):\d+:"), note.context))
-        if file := next(files, None):
-            note.test = f"{file[1]}::{note.test}"
+    body = note.rule.body
+    if not body or body.pick != PYTEST_SECTION.pick or isinstance(note.context, bytes):
+        return
+    if note.test and ".py" not in note.test:
+        files = [found[1] for found in map(matcher(_TRACEBACK_FILE), note.context) if found]
+        if file := next(filter(matcher(_TEST_FILE), files), None):
+            note.test = f"{relative_path(file)}::{note.test}"
 
 
 def _names(notes: list[Note]) -> list[str]:

@@ -12,7 +12,7 @@ from gatekeeper.logs.search import PatternSet
 
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _CLOCK = r"\d\d[:-]\d\d[:-]\d\d(?:[.,]\d+)?(?:Z| ?[+-]\d\d:?\d\d)?"
-_TIME_UNIT = r"(?:(?:[num]|µ)?s|m?secs?|(?:milli)?seconds?|mins?|minutes?)"
+_TIME_UNIT = r"(?:(?:[num]|µ|μ)?s|m?secs?|(?:milli|micro|nano)?seconds?|millis|mins?|minutes?)"
 _TEMPORARY = r"(?:/private)?(?:/tmp|/var/tmp|/var/folders|/dev/shm|/_temp|/Temp)/[^\s/'\":]+"
 _COMPILED = r"\.(?:[ch](?:c|pp|xx)?|cuh?|cs|fs|vb|tsx?|java|kt)"
 _COUNTER = r"lines?|col|column|port|[pt]?id|\w+_id|process|thread|worker|goroutine|seed|attempt|job"
@@ -45,7 +45,7 @@ _VOLATILE: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (r"(://[\w.-]+):\d+", r"\1"),
     (r"(\.[A-Za-z]\w{0,9}|[Mm]akefile\w*|<\w+>):\d+(?:[:.-]\d+)*", r"\1"),
     (rf"({_COMPILED}) ?:?[(\[]\d+(?:, ?\d+)*[)\]]|(\.\w+):\[\d+,\d+\]", r"\1\2"),
-    (r"(?m:^\s*(?:> *\d+ \||\d+ \| ERROR|\d+:\d+ +(?:error|warning|✖)))", ""),
+    (r"(?m:^\s*(?:> *\d+ \||\d+ \| ERROR|\d+:\d+ +(?:error|warning|✖)|✖ +\d+:\d+))", ""),
     (rf"(?i:\b({_COUNTER})[ :=#-]{{0,3}}\d+)", r"\1"),
     (r"==\d+==|\bgw\d+\b|\(node:\d+\)|<\d+\.\d+\.\d+>|^\s*(?:not ok )?\d+\) ", ""),
     (r"\d+ (Segmentation|Killed|Abort|Bus error|Illegal|Floating|Terminated)", r"\1"),
@@ -54,11 +54,21 @@ _VOLATILE: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (r"\b\d+(?:\.\d+)? ?(?:[kKMGT]i?B|[kM]b)\b", "SIZE"),
     (r"(^|\.\.|[^0-9a-zA-Z.])([0-9a-f]{7,})\b", _hex_id),
     (r"(^|[^\d.])\d{10,}", r"\1ID"),
+    # Names that runners, thread pools and proxies are given.
+    (r"\b(?:fv-az\d+-\d+|runnervm\w+|ip(?:-\d{1,3}){4}|travis-job-[\w-]+)", "HOST"),
+    (r"\b(pool-|[Ee]xec(?:utor)?[ -]|[Ff]ork-|go-build|\$Proxy|MockitoMock\$)\d\w*", r"\1"),
+    (r"(CGLIB\$\$|ByteBuddy\$|MockitoMock\$)\w+", r"\1"),
+    # How far a run had got.
+    (r"\[ *\d+%\]|(?m:^\s*[\[(] *\d+ ?/ ?\d+[\])])", ""),
     (r"(\.gradle\.com|\bge\.[\w.]+)/s/\w+", r"\1"),
 )
 _PRESENT = PatternSet([f"(?s:.*)(?:{pattern})" for pattern, _ in _VOLATILE])
 _OBJECT_ID = re.compile(r" at 0x[0-9a-fA-F]{6,}|@[0-9a-f]{6,8}\b")
-_NUMBER = re.compile(r"(?<![\w-])[a-f-]*+\d[\da-f-]*+(?!\w)|0x[\da-f]++|\d++")
+_NUMBER = re.compile(
+    r"(?<![\w-])[a-f-]*+\d[\da-f-]*+(?!\w)|0x[\da-f]++|\d++"
+    # All of a temporary path, as the names within it are mostly made up too.
+    r"|/(?:tmp|var/folders)/[^\s'\":]++"
+)
 _IN_WORKSPACE = re.compile(_WORKSPACE)
 
 

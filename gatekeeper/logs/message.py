@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 
 from gatekeeper.logs.fingerprint import digest
-from gatekeeper.logs.lasting import without_numbers
+from gatekeeper.logs.lasting import lasting, without_numbers
 from gatekeeper.logs.redact import redact
 
 LINE_LENGTH = 1000
@@ -22,7 +22,7 @@ _FRAME = re.compile(_FRAME_PATTERN)
 # Stack frames and quoted source change with edits that leave the failure as it was.
 _SCENERY = re.compile(
     _FRAME_PATTERN + r"|\s*(?:File \".*\", line \d+,|Traceback \(most|\d* *\|(?: |$)|[\^~ ]+$"
-    r"|[-=_*]{5,}$|(?:_ ){5}|⎯|Error Message:$)"
+    r"|[-=_*]{5,}$|(?:_ ){5}|⎯|Error Message:$|travis_(?:time|fold):)"
 )
 _QUOTING = re.compile(r'  File ".*", line \d+(?:,|$)')
 _TELLING = re.compile(r"(?:E {3})?\s*(?:[\w.$]*(?:Error|Exception|Failed)\b|assert |[Ee]xpect)")
@@ -64,14 +64,15 @@ def gist(lines: Iterable[str]) -> list[str]:
             quoted = None
     if len(kept) <= MESSAGE_LINES:
         return kept
-    rest = without_numbers("\n".join(kept[MESSAGE_LINES:]))
+    rest = without_numbers(lasting("\n".join(kept[MESSAGE_LINES:])))
     return [*kept[:MESSAGE_LINES], f"… {digest_word(rest.encode(errors='replace'))}"]
 
 
 def headline(message: list[str]) -> str:
     """The line of a message that best sums it up."""
     telling = (line for line in message if _TELLING.match(line))
-    return next(telling, message[0]).removeprefix("E   ").strip()
+    marked = (line for line in message if line.startswith("E   "))
+    return next(telling, next(marked, message[0])).removeprefix("E   ").strip()
 
 
 def place(lines: Iterable[str]) -> tuple[str | None, int | None]:

@@ -8,7 +8,14 @@ _WORD = re.compile(r"\w+")
 _EXTENSION = re.compile(r"\.py(?=::)|\(\)$")
 _METHOD_FIRST = re.compile(r"(\w+(?:\[.*\])?) ?\((\w+(?:\.[\w$]+)+)\)(.*)")
 _PARAMETERS = re.compile(r"[\[({]")
+_HAS_CLASS = re.compile(r"(?:[a-z]\w*\.)+[A-Z]|.*\((?:[a-z]\w*\.)+[A-Z][\w$]*\)$")
 LONGEST = 60
+
+
+def in_suite(suite: str, separator: str, name: str) -> str:
+    """A Java test that names its own class is not named after the suite that ran it."""
+    whole = suite in name or (separator == "." and _HAS_CLASS.match(name))
+    return name if whole else f"{suite}{separator}{name}"
 
 
 def pair_names(left: Sequence[str], right: Sequence[str]) -> dict[int, int]:

@@ -29,6 +29,8 @@ class Note:
     # Where the same text was last seen.
     last_line: int = 0
     is_log_record: bool = False
+    # The later lines that report a test of this name with this error.
+    repeats: tuple[int, ...] = ()
 
 
 def make_note(rule: Rule, line: int, text: str, groups: Groups, detail: Detail | None) -> Note:
@@ -66,6 +68,8 @@ def _add_detail(note: Note, detail: Detail) -> None:
     note.context = detail.lines
     if body and body.shape is Shape.POINTER:
         note.context, note.text, note.line = [note.text], detail.lines[0], note.line - 1
+    elif body and body.heading:
+        note.text = " ".join(line.strip() for line in detail.lines[:2])
     elif not note.path_line:
         # Python's tracebacks end where the error arose; the others begin there.
         backwards = "Traceback" in "".join(detail.lines[:3]) or (body and body.closed)

@@ -48,7 +48,7 @@ def _varied(notes: list[Note]) -> list[Note]:
             return head + rest + notes[index:]
         if note.rule.is_specific:
             alike = sum(other.rule is note.rule and not note.test for other in head) >= HEAD - 2
-            alike = alike and len(notes) > 2 * HEAD
+            alike = alike and len(notes) > HEAD
         else:
             alike = any(abs(other.line - note.line) <= NEIGHBOURS for other in head)
         (rest if alike else head).append(note)

@@ -13,6 +13,7 @@ from gatekeeper.logs.redact import redact
 from gatekeeper.logs.scan import Scan
 from gatekeeper.logs.steps import (
     blame_machinery,
+    each_step_early,
     in_order,
     only_sets_up,
     own_faults_first,
@@ -35,7 +36,8 @@ def read_log(chunks: Iterable[bytes], rules: Sequence[LogRule] = ()) -> Reading:
             log.add(window)
     except limits.LimitReached as limit:
         partial = str(limit)
-    return combine(*log.readings(), Reading(partial=partial))
+    readings = log.readings()
+    return each_step_early(combine(*readings, Reading(partial=partial)), readings)
 
 
 class _Log:

@@ -10,6 +10,7 @@ from gatekeeper.logs import limits
 from gatekeeper.logs.body import Detail, Surroundings, matcher
 from gatekeeper.logs.hits import Hits, find_hits
 from gatekeeper.logs.message import as_text
+from gatekeeper.logs.names import in_suite
 from gatekeeper.logs.note import Groups, Note, is_log_record, make_note, number
 from gatekeeper.logs.policy_rules import PolicyRules
 from gatekeeper.logs.rules import classify_loosely
@@ -125,8 +126,8 @@ class Scan:
                     self._pending.append((at, line, loose, _NO_GROUPS, None))
                 return
             claimed.update(detail.claimed)
-            if body.in_suite and self._suite and self._suite not in (detail.test or ""):
-                detail.test = f"{self._suite}{body.in_suite}{detail.test}"
+            if body.in_suite and self._suite and detail.test:
+                detail.test = in_suite(self._suite, body.in_suite, detail.test)
         if rule.signal:
             self._hear(rule.signal, window, at, {"test": detail.test} if detail else groups)
         if "failed" in groups and (
@@ -182,6 +183,8 @@ class Scan:
                 note.kind = Kind.INFRA
             key: object = (rule.role is Role.MENTION and rule, note.test, note.path, *note.message)
             known = self.notes.setdefault(key, note)
+            if note.test and known is not note:
+                known.repeats += (line_number,)[: limits.FINDINGS - len(known.repeats)]
         else:
             is_record = (rule.is_vague or rule.kind is Kind.INFRA) and is_log_record(line)
             key = line.translate(None, b"0123456789") if is_record else line

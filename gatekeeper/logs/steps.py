@@ -10,7 +10,7 @@ from gatekeeper.logs.ranking import OWN_FAULTS
 # Steps that run nothing of the project's.
 _MACHINERY = re.compile(
     r"Run (?:actions/(?:checkout|cache|download-artifact)|docker/(?:login|setup-)|aws-actions/)"
-    r"|Checkout |Initialize (?:job|containers)|Set up job"
+    r"|Checkout |Initialize (?:job|containers)|Set up job|git clone --depth=50 "
 )
 # Steps that are usually set to run even after a failure.
 _WRAPS_UP = re.compile(
@@ -24,6 +24,8 @@ _SETS_UP = re.compile(
 )
 _MISSING = re.compile(r"(?i)no such file|not found|were found|does not exist|can't find")
 AFTERMATH_LINES = 12
+# After so many findings come the root causes of so many other steps.
+ROOTS = 3
 
 
 def blame_machinery(step: Step, reading: Reading) -> Reading:
@@ -46,7 +48,7 @@ def after_infra(finding: Finding, root: Finding) -> Finding:
 
 def in_order(failed: dict[Step, Reading], steps: list[Step]) -> list[Reading]:
     """The step that failed the job first. All still count, as a log can't prove tolerance."""
-    tolerated = _seem_tolerated(failed, steps)
+    tolerated = _seem_tolerated(failed, steps) if len(failed) > 1 else set()
     readings = [reading for step, reading in failed.items() if step not in tolerated]
     if readings[0].kind is Kind.INFRA:
         readings[1:] = map(_step_after_infra, readings[1:])
@@ -55,6 +57,15 @@ def in_order(failed: dict[Step, Reading], steps: list[Step]) -> list[Reading]:
 
 def own_faults_first(readings: list[Reading]) -> list[Reading]:
     return sorted(readings, key=lambda reading: reading.kind not in OWN_FAULTS)
+
+
+def each_step_early(whole: Reading, steps: list[Reading]) -> Reading:
+    """One step's many findings don't push another step's root cause out of sight."""
+    roots = {step.findings[0].fingerprint for step in steps[1 : 1 + ROOTS] if step.causes}
+    if not roots:
+        return whole
+    rest = sorted(whole.findings[ROOTS:], key=lambda f: f.consequence or f.fingerprint not in roots)
+    return replace(whole, findings=(*whole.findings[:ROOTS], *rest))
 
 
 def only_sets_up(step: Step) -> bool:

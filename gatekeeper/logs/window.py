@@ -20,11 +20,13 @@ _ESCAPES = re.compile(
 _ISO_TIME = rb"\d{4}-\d\d-\d\dT[\d:.]+Z"
 _PREFIXES = re.compile(
     rb"\n(?:(?=[\d[\xef])(?:%b ?|\[%b\] ?|\[?\d\d:\d\d:\d\d\]? |\xef\xbb\xbf(?:%b ?)?))?"
-    # The service's marks; BuildKit; CTest; torchrun; Ant; then Lerna, Turborepo, pnpm and Compose.
+    # The service's marks; BuildKit; CTest; torchrun; Lerna, Turborepo, pnpm, Compose; then Ant.
     rb"(?:##\[(?:error|warning)\]|::error(?: [^\n]*?)?::|#\d+ \d+\.\d+ |\d{1,4}+:(?: |(?=\n))"
-    rb"|\[(?:rank|default)\d+\]:| ++\[[a-z][\w:-]*\] (?!\xe2\x80\xba)|@[\w-]+/[\w.-]+: "
+    rb"|\[(?:rank|default)\d+\]:|\[\d\] |@[\w-]+/[\w.-]+: "
     rb"|[\w@.-]++(?:(?::|/[\w@/.-]++[: ])(?:test|build|lint)(?:[:-][\w:-]+)?: "
-    rb"|(?<=[-_]\d) +\| ))?" % (_ISO_TIME, _ISO_TIME, _ISO_TIME)
+    rb"|(?<=[-_]\d) +\|(?: |(?=\n))))?"
+    rb"(?: ++\[[a-z][\w:-]*\](?: (?!\xe2\x80\xba)|(?=\n))|\[junitlauncher\] ){0,2}+"
+    % (_ISO_TIME, _ISO_TIME, _ISO_TIME)
 )
 # `gh run view --log` puts the job and the step first, and spells out the escape character.
 _GH_COLUMNS = re.compile(rb"\n[^\t\n]++\t[^\t\n]++\t(?=(?:\xef\xbb\xbf)?%b)" % _ISO_TIME)

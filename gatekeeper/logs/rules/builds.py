@@ -19,6 +19,12 @@ KEYWORDS = keywords(
 
 RULES = (
     build(
+        PLACE + r"(?:-\d+)?: error:(?: \[.*\])?$",
+        "src/Sum.hs:9:5: error: [GHC-88464]\n    Variable not in scope: total",
+        Body(most=12, indented=True),
+    ),
+    build(r"❌ +" + PLACE + ": ", "❌  Sources/Sum.swift:9:5: cannot find 'total' in scope"),
+    build(
         r"\s*(?:\[(?:ERROR|error)\] )?" + PLACE + r": (?:fatal |[Ff]atal )?[Ee]rror:",
         "src/sum.cc:9:12: error: 'total' was not declared in this scope",
         Body(most=6, within=r"\s", pick=r"\s+(?:symbol|location|required|found) *:"),
@@ -69,6 +75,10 @@ RULES = (
         Signal.HALTED,
     ),
     follows(r"\S+:\d+: recipe for target .* failed", "Makefile:9: recipe for target 'unit' failed"),
+    follows(
+        r"error: metadata-generation-failed| *\W+ .* did not run successfully\.$",
+        "error: metadata-generation-failed",
+    ),
     build(
         r"\S+: \*\*\* .*Stop\.$|ninja: error: ", "make: *** No rule to make target 'sum.o'.  Stop."
     ),

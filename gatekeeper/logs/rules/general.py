@@ -89,8 +89,8 @@ RULES = (
     ),
     warning(r" +\d+:\d+ +warning +\S", "  9:5  warning  'total' is never used  no-unused-vars"),
     notice(
-        r"\W*(?i:warn(?:ing)?|note|hint|help|info|debug|notice|deprecat\w+)\b|\S+ \w*Warning: "
-        r"|\s*(?:# Subtest:|▶|std(?:err|out) \|) "
+        r"\W*(?i:warn(?:ing)?|note|hint|help|info|debug|notice|deprecat\w+)\b|\s*\S+ \w*Warning: "
+        r"|\s*(?:# Subtest:|▶|std(?:err|out) \|) |\[ERROR\]$"
         r"|\S+ ?: (?:note|warning)\b|(?:\S+ +){0,3}[\[(]?\d[\d:.,TZ/+-]+[\])]? +(?:\S+ +){0,2}"
         r"\[?(?:INFO|DEBUG|TRACE|WARN|WARNING)\b",
         "warning: could not find a licence file",
@@ -135,6 +135,8 @@ RULES = (
         r"|.*(?:: command not found|: not found$|: No such file or directory|: Permission denied)",
         "deploy: error: the bucket is not set",
     ),
+    # What a Go test logs looks the same whether it goes on to pass or to fail.
+    vague(1, r"\s+\w+_test\.go:\d+: ", "    sum_test.go:9: the dial failed, as it should"),
     vague(2, r"\s*" + PLACE + r": \S", "notes.txt:9:5: two spaces after a full stop"),
     vague(
         2,

@@ -8,6 +8,9 @@ KEYWORDS = keywords(
     "hung up|hang up|Unavailable|Gateway Time|NVIDIA|CUDA|GPUs are|ROCm|quota|disk space|early EOF",
     "responded with|Stale file|imeout: /|Premature end|No route",
     "Max retries|IncompleteRead|handshake|i/o timeout|not known|tries remaining|your network",
+    "imeout was|Net::|GOAWAY|Backing channel|fallen off|GPU is lost|mirrors |Mirror sync|EPROTO",
+    "closed by|onnection closed|misbehaving|nor servname|free space|_identification|LFS budget",
+    "NOT loaded|RemovedNode|socket disconnected|ssh: connect|: 50§|HTTP 50§|HTTP 429",
     any_case="retrying|trying again|will retry|connection re|connection br|rate limit|unreachable"
     "|too many requests|bad gateway|certificate ",
 )
@@ -27,16 +30,36 @@ _NETWORK = (
     r"|keyserver (?:receive failed|timed out)|trouble with your network"
     r"|(?i:unable to resolve host|establish (?:a new |an? HTTP |HTTP |SSL )connection)|no such host"
     r"|(?i:certificate (?:has expired|verify failed|subject)|SSL certificate problem)"
+    r"|(?:ConnectTimeout|NoHttpResponse|NoRouteToHost|SSLHandshake)(?:Exception|Error)"
+    r"|Net::(?:Open|Read)Timeout|Failed to open TCP connection|getaddrinfo(?::| failed| EAI)"
+    r"|nodename nor servname|No such host is known|remote name could not be resolved"
+    r"|Unable to connect to the remote server|forcibly closed by the remote"
+    r"|closed by remote host|[Cc]onnection closed (?:by|prematurely)|SSLEOFError|\bEPROTO\b"
+    r"|The (?:read |handshake )?operation (?:has )?timed out|Timeout was reached|server misbehaving"
+    r"|ChunkedEncodingError|ContentTooShortError|urlopen error|Resolving timed out"
+    r"|server sent GOAWAY|stream error: .*INTERNAL_ERROR|unexpected EOF while reading"
+    r"|The SSL connection could not be established|Client network socket disconnected"
 )
 _SERVER = (
-    r"(?i:bad gateway|service (?:temporarily )?unavailable|gateway time-?out|too ?many ?requests"
+    r"(?i:bad gateway|service (?:temporarily )?unavailable|gateway time-?out|toomanyrequests"
     r"|rate limit exceeded|exceeded a secondary rate limit|reached your pull rate limit)"
     r"|(?:returned error|HTTP [Ee]rror|[Ss]tatus code|HTTP status|HTTP response|[Rr]esponse code"
     r"|Return code is|indicate success|ERROR|npm (?:ERR!|error) code):? E?(?:50[0234]|429|52\d)\b"
-    r"|50[0234] (?:Server Error|Internal Server Error)"
+    r"|50[0234] (?:Server Error|Internal Server Error)|Too Many Requests|429 too many"
+    r"|(?:HTTP response code|Received status code|[Ss]erver returned(?: HTTP)?|bad response .*"
+    r"|[Ss]tatus code was|HTTP|ERR_PNPM_FETCH_):? ?\(?(?:50[234]|429)\b"
+    r"|\((?:Throttling|SlowDown|RequestLimitExceeded)\w*\)"
 )
 
+_LOCAL = r"(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[?::1\b)"
+
 RULES = (
+    # After its last try, pip says only that the package does not exist.
+    infra(
+        r".*Retrying \(Retry\(total=0,.* after connection broken",
+        "WARNING: Retrying (Retry(total=0, read=None)) after connection broken by 'ReadTimeout'",
+        weight=1,
+    ),
     notice(
         r".*(?:\b[Rr]etrying\b|[Tt]rying again|[Ww]ill retry|tries remaining)",
         "WARNING: Retrying (Retry(total=4)) after connection broken",
@@ -45,7 +68,8 @@ RULES = (
     infra(
         r".*(?:No space left on device|\bENOSPC\b|[Dd]isk quota exceeded"
         r"|not enough space on the disk"
-        r"|running out of disk space|storage quota has been hit)",
+        r"|running out of disk space|storage quota has been hit|[Nn]ot enough free disk space"
+        r"|have enough free space in /)",
         "tar: cache.tar: Cannot write: No space left on device",
         weight=OVERRIDING,
     ),
@@ -55,7 +79,9 @@ RULES = (
         r"|could not select device driver|nvidia-container-cli: .*error|hipErrorNoDevice"
         r"|no ROCm-capable device|uncorrectable ECC error|Unable to open /dev/kfd"
         r"|CUDA-capable device\(s\) is/are busy|CUDA driver initialization failed"
-        r"|Failed to detect GPU)",
+        r"|Failed to detect GPU|GPU has fallen off the bus|GPU is lost|HW Exception by GPU"
+        r"|Driver/library version mismatch|cudaErrorNoDevice|CUDA_ERROR_NO_DEVICE"
+        r"|CUDA unknown error - this may be due|ROCk module is NOT loaded)",
         "NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver.",
         weight=5,
     ),
@@ -102,6 +128,12 @@ RULES = (
         "E: Failed to fetch http://mirror.example/pool/main/z/zlib.deb",
         weight=2,
     ),
+    # A service on the job's own machine is the project's to start.
+    vague(
+        2,
+        rf".*(?:connect(?:ion)? to|host='|dial tcp|ETIMEDOUT|ECONNRESET) ?['\"/]?{_LOCAL}",
+        "Failed to connect to localhost port 8080",
+    ),
     infra(
         r".*(?:Credentials could not be loaded|Failed to get ID [Tt]oken"
         r"|Unable to locate credentials"
@@ -123,11 +155,34 @@ RULES = (
         "Error: Unexpected HTTP response: 503",
         weight=1,
     ),
-    # A service on the job's own machine is the project's to start.
-    vague(
-        2,
-        r".*(?:connect to|host=') ?(?:localhost|127\.0\.0\.1)",
-        "Failed to connect to localhost port 8080",
+    infra(
+        r".*(?:Unable to load the service index for source|Failed to download package '"
+        r"|Failed to retrieve information about '.*' from remote|Could not fetch (?:specs|URL) "
+        r"|Bundler::(?:HTTPError|Fetcher::\w+)|Could not reach (?:host|rubygems)"
+        r"|Unable to download data from http|file could not be downloaded|curl error \d+ while"
+        r"|failed to download from `|failed to update registry|could not download file from"
+        r"|[Ff]ailed to download metadata for repo|No more mirrors to try|All mirrors were tried"
+        r"|Cannot find a valid baseurl|Mirror sync in progress|temporary error \(try again later"
+        r"|failed retrieving file '|Failed to download resource|Server access [Ee]rror"
+        r"|CDN: trunk (?:URL couldn't be downloaded|Repo update failed)|Download error \(\d+\)"
+        r"|Error downloading \[http|Could not install Gradle distribution"
+        r"|Request failed after \d+ retries|Failed to fetch: `http"
+        r"|Error when performing the request"
+        r"|Failed to download (?:Chrom|Firefox|Web[Kk]it)|The Cypress App could not be downloaded"
+        r"|(?:proxy|sum)\.golang\.org\S*: (?:5\d\d|.*(?:EOF|timeout))"
+        r"|This repository (?:is over|exceeded) its (?:data quota|LFS budget)"
+        r"|(?:kex|ssh)_exchange_identification: |ssh: connect to host \S+\.\w)",
+        "error: failed to download from `https://crates.example/lz4/1.0/download`",
+        weight=1,
+    ),
+    infra(
+        r"FATAL: (?:command execution failed|Remote call on|Unable to delete script)"
+        r"|ERROR: (?:Timeout after \d+ minutes|Connection was broken|Job failed \(system failure)"
+        r"|Cannot contact \S+: |.*(?:Backing channel '.*' is disconnected"
+        r"|[Rr]emote call on .* failed"
+        r"|AgentOfflineException|RemovedNodeCause|Unable to create live FilePath)",
+        "FATAL: command execution failed",
+        weight=2,
     ),
     infra(
         rf".*(?:{_NETWORK}|{_SERVER})",

@@ -20,9 +20,11 @@ from gatekeeper.logs.rules.rule import (
 
 KEYWORDS = keywords(
     "●|✕|✖|✘|✗|not ok|§ passing|§ passed|Test Suites:|Tests: | RUN |Bail out|ERR!|ELIFECYCLE",
+    "\n>> | >> ",
 )
 
-_SCRIPT = r"\S+\.[cm]?[jt]sx?"
+_SCRIPT = r"\S+\.(?:[cm]?[jt]sx?|vue|svelte|coffee)"
+_BROWSER = r"Chrom|HeadlessChrome|Firefox|PhantomJS|(?:Mobile )?Safari|Electron|Edge|IE |Opera"
 _DEEPER = Body(most=400, indented=True, ends_with_stack=True)
 _JEST = _DEEPER._replace(in_suite=" › ")
 
@@ -52,20 +54,20 @@ RULES = (
         "Tests:       1 failed, 11 passed, 12 total",
     ),
     failed_test(
-        rf" ?FAIL +(?:\|?\S+ +)?(?P<test>(?P<path>{_SCRIPT}) (?:> .*|\[ .* \]))",
+        rf" ?FAIL +(?:\S+ +){{0,3}}?(?P<test>(?P<path>{_SCRIPT}) (?:> .*|\[ .* \]))",
         " FAIL  src/sum.test.ts > sum > adds\nAssertionError: expected 2 to be 3\n"
         " ❯ src/sum.test.ts:4:9",
         Body(most=200, until=r"(?:⎯){3}", ends_with_stack=True),
     ),
     started(r" RUN +v\d+\.\d+", " RUN  v3.1.0 /src"),
     notice(
-        rf" ?FAIL +(?:\S+ +)?(?P<suite>{_SCRIPT})(?: \(.*\))?$",
+        rf" ?FAIL +(?:\S+ +){{0,3}}(?P<suite>{_SCRIPT})(?: \(.*\))?$",
         "FAIL src/sum.test.js",
         Signal.SUITE_NAMED,
     ),
     notice(
         r"Test Suites: | *Test Files +\d| +× .*(?: > |\dms$)|(?:⎯)+ Failed"
-        r"|Summary of all failing tests| ❯ .*\d+ failed|✖ failing tests:| +→ ",
+        r"|Summary of all failing tests| ❯ .*\d+ failed|✖ failing tests:|FAILED TESTS:$| +→ ",
         "Test Suites: 1 failed, 1 total",
     ),
     finished(r" *\d+ passing \(| +\d+ passed \(", "  11 passing (40ms)"),
@@ -77,7 +79,7 @@ RULES = (
         _DEEPER,
     ),
     failed_test(
-        r"\s*not ok \d+(?: -)? ?(?P<test>[^#]*?)(?: # (?:time|in |\d).*)?$",
+        r"\s*not ok(?: \d+(?: -)?| -) ?(?P<test>.*?)(?: # (?:time|in |\d).*)?$",
         "not ok 2 - adds\n  ---\n  error: 'expected 3'\n  ...",
         Body(
             most=200,
@@ -103,8 +105,23 @@ RULES = (
         "    ✕ adds (3 ms)",
     ),
     failed_test(
-        r"(?:Chrome|Chromium|HeadlessChrome|Firefox|PhantomJS|Safari"
-        r"|Electron)[^(]*\(.*?\) (?P<test>[^:].*) FAILED$",
+        r" {2,}✖ (?P<test>[^\d\s].*)",
+        "    ✖ #sum adds\n      Firefox 120.0 (Linux x86_64)\n    Expected 2 to be 3.",
+        Body(
+            most=12,
+            requires=rf" +(?:{_BROWSER})",
+            skip=rf" +(?:{_BROWSER})",
+            until=r" *✖|\S",
+            ends_with_stack=True,
+        ),
+    ),
+    failed_test(
+        r">> (?P<test>\S.* - .*)",
+        ">> sum - adds\n>> Message: failed",
+        Body(most=3, requires=">> Message: ", within=">> (?:Message|Actual|Expected): "),
+    ),
+    failed_test(
+        rf"(?:{_BROWSER})[^(]*\(.*?\) (?P<test>[^:].*) FAILED$",
         "Firefox 120.0 (Linux x86_64) sum adds FAILED\n\tExpected 2 to be 3.",
         _DEEPER,
     ),

@@ -7,7 +7,6 @@ from gatekeeper.logs.rules.rule import (
     Body,
     Role,
     Rule,
-    Shape,
     Signal,
     build,
     ending,
@@ -16,6 +15,7 @@ from gatekeeper.logs.rules.rule import (
     follows,
     keywords,
     mention,
+    named_above,
     notice,
     started,
     stopped,
@@ -25,11 +25,26 @@ KEYWORDS = keywords(
     "T E S T S|Running |Testcase: |Testsuite: |What went wrong|.SKIPPED|. SKIPPED|forked VM"
     "|in the fork",
     " » |Starting test exec|Test Run Succ",
-    "Run §: PASS",
+    "Run §: PASS|JUnit Jupiter:|JUnit Vintage:",
 )
 
-_LEVEL = r"(?:[\d:.,]+ (?:\[main\] )?)?(?:\[(?:INFO|WARN|WARNING|ERROR)\] )?"
+_TIME = r"(?:(?:[\d-]{10} )?[\d:.,]+ (?:\[[\w-]+\] )?)?"
+_LEVEL = _TIME + r"(?:\[(?:INFO|WARN|WARNING|ERROR)\] )?"
+_ERROR = _TIME + r"\[ERROR\] "
+_LISTED = rf"(?:{_ERROR})? {{2,3}}"
+_PACKAGE = r"(?:[a-z]\w*\.)"
+_TEST_CLASS = rf"{_PACKAGE}*(?:[A-Z][\w$]*)?(?:Test[\w$]*|IT|Case|Spec|Suite|Should)"
+# Surefire's two spellings in its summary: `Class.method:line`, and the older `method(Class)`.
+_WITH_LINE = (
+    rf"(?P<owner>{_PACKAGE}*[A-Z][\w$]*(?:\.[A-Z][\w$]*)*)(?:>[\w$]+)?\."
+    r"(?P<test>[\w$]+(?:\[.*?\]|\(.*?\)(?:\[\d+\])?)?|[\w ]+)(?::\d+(?:->\S+)?| »)(?P<message>.*)"
+)
+_METHOD_FIRST = (
+    rf"(?:\w+ on instance )?(?P<test>[\w$]+(?:\[.*\])?\((?:{_PACKAGE}+[\w$]+|{_TEST_CLASS})\))"
+    r"(?:\(\S+\))?(?::(?P<message>.*))?$"
+)
 _COUNTS = r"Tests run: \d+, +Failures: (?P<failed>\d+), +Errors: (?P<errors>\d+)"
+_THROWN = STACK._replace(requires=r"\s*(?:[a-z]\w*\.)+[A-Z]|\s*Condition not satisfied")
 
 RULES = (
     started(_LEVEL + r" ?T E S T S$", "[INFO]  T E S T S"),
@@ -59,34 +74,45 @@ RULES = (
         "[WARNING] app.PortTest.binds\n[ERROR]   Run 1: PortTest.binds:9 port in use\n"
         "[INFO]   Run 2: PASS",
         Role.NOTICE,
-        body=Body(shape=Shape.NAMED_ABOVE),
+        body=named_above(r"(?!.* Run \d+:)(?:.*\] )?(?P<test>\S+)$", 20),
         signal=Signal.FLAKED,
     ),
     notice(_LEVEL + r" +Run \d+: ", "[ERROR]   Run 1: PortTest.binds:9 port in use"),
+    mention(_LISTED + _WITH_LINE, "[ERROR]   SumTest.adds:9 expected:<3> but was:<2>"),
+    mention(_LISTED + _METHOD_FIRST, "  adds(app.SumTest): expected:<3> but was:<2>"),
     mention(
-        r"(?:\[ERROR\] |Failed tests: |Tests in error: )? {2,3}"
-        r"(?:(?P<owner>[A-Z][\w$]*)(?:>[\w$]+)?\.)(?P<test>[\w$]+(?:\[.*?\])?)"
-        r"(?::\d+(?:->\S+)?| »)(?P<message>.*)",
-        "[ERROR]   SumTest.adds:9 expected:<3> but was:<2>",
+        "Failed tests: +" + _WITH_LINE,
+        "Failed tests:   SumTest.adds:9 not 3",
+        signal=Signal.LISTED,
     ),
     mention(
-        r"\[ERROR\] (?:  )?(?P<test>(?:[a-z]\w*\.)*[A-Z][\w$]*\.[a-z][\w$]*)(?:\(.*\))?$",
+        "Failed tests: +" + _METHOD_FIRST,
+        "Failed tests:   adds(app.SumTest): not 3",
+        signal=Signal.LISTED,
+    ),
+    # A test that was run again heads the list of its runs.
+    mention(
+        rf"{_ERROR}(?:  )?(?P<test>{_PACKAGE}*[A-Z][\w$]*\.[a-z][\w$]*(?:\(.*\))?(?:\[.*\])?)$",
         "[ERROR] app.SumTest.adds",
     ),
     mention(
-        r"(?:\[ERROR\] |Failed tests: |Tests in error: )? {2,3}(?:\w+ on instance )?"
-        r"(?P<test>[\w$]+(?:\[.*\])?\([a-z]\w*(?:\.[\w$]+)+\))(?:\(\S+\))?(?::(?P<message>.*))?$",
-        "  adds(app.SumTest): expected:<3> but was:<2>",
+        rf"(?:{_ERROR})?(?P<test>[\w$.]+(?:\[.*\])?\({_PACKAGE}+{_TEST_CLASS}\))$",
+        "Failed tests:\nadds(app.SumTest)\n  Run 1: SumTest.adds:9 not 3",
     ),
     notice(
-        r"(?:\[ERROR\] )?(?:Failed tests|Tests in error): *$|\[ERROR\] (?:Failures|Errors): *$",
+        rf"(?:{_ERROR})?(?:Failed tests|Tests in error): *$|{_ERROR}(?:Failures|Errors): *$"
+        r"|Failures \(\d+\):$",
         "Tests in error:",
         Signal.LISTED,
     ),
     mention(
-        r"(?:\[ERROR\] )? {2,3}(?P<owner>Test[\w$]*|[A-Z][\w$]*(?:Tests?|IT|Case))(?:>[\w$]+)?"
-        r"\.(?P<test>[a-z][\w$]*) (?P<message>[^»].*)",
+        rf"{_LISTED}(?P<owner>{_TEST_CLASS})(?:>[\w$]+)?\.(?P<test>[a-z][\w$]*)"
+        r"(?: (?P<message>.*))?$",
         "  SumTest.adds expected:<3> but was:<2>",
+    ),
+    mention(
+        rf"{_LISTED}(?P<test>{_TEST_CLASS})(?::| ») (?P<message>.*)",
+        "  SlowTest » IllegalState no database",
     ),
     stopped(r"\[INFO\] .*\. ?SKIPPED", "[INFO] app-web ............ SKIPPED"),
     ending(
@@ -102,7 +128,8 @@ RULES = (
         + _LEVEL
         + r"BUILD FAIL(?:URE|ED)|FAILURE: Build (?:failed|completed)"
         r"| *> (?:There were failing tests|Compilation (?:failed|error))|> Task \S+ FAILED"
-        r"|:\S+ FAILED$",
+        r"|:\S+ FAILED$|Caused by: org\.gradle\S+ There were failing tests|Gradle build failed"
+        r"|org\.gradle\S+ Execution failed for task",
         "[INFO] BUILD FAILURE",
     ),
     build(
@@ -111,6 +138,7 @@ RULES = (
         Body(
             most=40,
             closed=True,
+            heading=True,
             until=r"\* (?:Try|Exception is):|BUILD FAILED|={20}",
             unless=r" *> (?:There were failing tests|Compilation (?:failed|error))",
         ),
@@ -127,7 +155,7 @@ RULES = (
         r"|After correcting the|mvn <|Please refer to|See .* for the individual|See dump files"
         r"|COMPILATION ERROR)"
         r"|\[INFO\] (?:.*\. ?(?:FAILURE|SUCCESS)|\d+ errors?|Error stacktraces|--- )"
-        r"|\* Exception is|[*>] (?:Get more help|Run with --)|\d+: Task failed with",
+        r"|\* Exception is|[*>] (?:Get more help|Run with --)|(?:\d+: )?Task failed with an exc",
         "[ERROR] Re-run Maven using the -X switch to enable full debug logging.",
     ),
     failed_test(
@@ -138,15 +166,30 @@ RULES = (
     notice(r"\S.* > .* (?:PASSED|SKIPPED|STARTED|STANDARD_\w+)$", "SumTest > fails() PASSED"),
     finished(r"\d+ tests? completed, (?P<failed>\d+) failed", "12 tests completed, 1 failed"),
     failed_test(
-        r"\d+\) (?P<test>[\w$]+(?:\[.*\])?\([\w.$]+\))$",
+        r"\d+\) (?P<test>[\w$]+(?:\[.*\])?\([\w.$]+\))(?P<message>[a-z]\w*\..*)?$",
         "1) adds(app.SumTest)\njava.lang.AssertionError: not 3\n"
         "\tat app.SumTest.adds(SumTest.java:9)",
         STACK,
     ),
     failed_test(
-        r"FAILED: (?P<test>(?:[a-z]\w*\.)*[A-Z]\w*\.\w+(?:\(.*\))?|test\w+(?:\(.*\))?)$",
+        rf"FAILED: (?P<test>{_PACKAGE}*[A-Z]\w*\.\w+(?:\(.*\))?|test\w+(?:\(.*\))?)$",
         "FAILED: app.SumTest.adds\njava.lang.AssertionError: not 3",
         STACK,
+    ),
+    failed_test(
+        r"FAILED(?: CONFIGURATION)?: (?P<test>(?:@\w+ )?[a-z]\w*(?:\(.*\))?)(?: on .*)?$",
+        "FAILED: adds\njava.lang.AssertionError: not 3",
+        _THROWN,
+    ),
+    failed_test(
+        rf"(?P<test>{_PACKAGE}+[A-Z][\w$]*[. ]\S.*?) FAILED(?: \([\d.]+ ?m?s\))?$",
+        "app.SumTest.adds FAILED\n    java.lang.AssertionError: not 3",
+        _THROWN._replace(indented=True),
+    ),
+    failed_test(
+        r"  (?P<test>JUnit (?:Jupiter|Vintage):\S.*)",
+        "  JUnit Jupiter:SumTest:adds()\n    => org.opentest4j.AssertionFailedError: not 3",
+        Body(indented=True, ends_with_stack=True, skip=r" +\w+Source \["),
     ),
     failed_test(
         r" *Test (?P<test>\S.*\)) FAILED(?:: (?P<message>.*)| \(.*\))?$",
@@ -154,7 +197,12 @@ RULES = (
         STACK,
     ),
     mention(r"Test (?P<test>[a-z]\w*(?:\.[\w$]+)+) FAILED", "Test app.SumTest FAILED"),
-    notice(r"Testsuite: (?P<suite>\S+)", "Testsuite: app.SumTest", Signal.SUITE_NAMED),
+    notice(r"Test(?:suite|case): (?P<suite>\S+)$", "Testsuite: app.SumTest", Signal.SUITE_NAMED),
+    failed_test(
+        r"Test: (?P<test>\S.*) took \d+ [\w ]+\(s\) FAILED(?:: (?P<message>.*))?$",
+        "Test: adds() took 4 milli sec(s) FAILED: not 3",
+        STACK._replace(in_suite=".", until="Test: "),
+    ),
     failed_test(
         r"Testcase: (?P<test>\S.*) took [\d.,]+ sec",
         "Testcase: adds took 0.1 sec\n\tFAILED\nnot 3\n\tat app.SumTest.adds(SumTest.java:9)",
@@ -167,7 +215,7 @@ RULES = (
         ),
     ),
     failed_test(
-        r"\s*Testcase: (?P<test>\S+\(\S+\)):\s+(?:FAILED|Caused an ERROR)",
+        r"\s*Testcase: (?P<test>\S.*\(\S+\)):\s+(?:FAILED|Caused an ERROR)",
         "Testcase: adds(app.SumTest):\tFAILED\nexpected 3\n\tat app.SumTest.adds(SumTest.java:9)",
         STACK,
     ),
@@ -175,6 +223,11 @@ RULES = (
         r"(?:\[info\] +)?- (?P<test>.*?) \*\*\* FAILED \*\*\*",
         "[info] - adds *** FAILED ***\n[info]   2 did not equal 3 (SumSpec.scala:9)",
         Body(most=12, within=r"(?:\[info\])?  +[^\s-]"),
+    ),
+    failed_test(
+        r"(?:\[info\] )?(?P<test>\S+) \*\*\* ABORTED \*\*\*",
+        "[info] app.SumSpec *** ABORTED ***\n[info]   java.lang.IllegalStateException: no database",
+        Body(most=1, within=r"(?:\[info\])?  +\S"),
     ),
     failed_test(
         r"(?:\[info\] )?\[error\] Test (?P<test>\S+) failed: (?P<message>.*)",
@@ -192,6 +245,11 @@ RULES = (
         "  Stack Trace:\n     at App.SumTests.Adds() in /src/SumTests.cs:line 9",
         STACK,
     ),
+    failed_test(
+        r" *Failed (?P<test>[A-Z]\w*(?:\.\w+)+(?:\(.*\))?)$",
+        "  Failed App.SumTests.Adds\n  Error Message:\n   Assert.Equal() Failure",
+        STACK._replace(requires=" *Error Message:"),
+    ),
     mention(
         r"\[xUnit\.net [\d:.]+\] +(?P<test>\S.*) \[FAIL\]$",
         "[xUnit.net 00:00:01.2]  App.A.B [FAIL]",
@@ -199,6 +257,11 @@ RULES = (
     failed_test(
         r" +(?P<test>\S.*) \[FAIL\]$",
         "    App.SumTests.Adds [FAIL]\n      Assert.Equal() Failure",
+        INDENTED,
+    ),
+    failed_test(
+        r"(?P<test>\w+(?:[.+]\w+){2,}(?:\(.*\))?) \[FAIL\]$",
+        "App.SumTests.Adds [FAIL]\n   Assert.Equal() Failure",
         INDENTED,
     ),
     failed_test(

@@ -49,6 +49,11 @@ RULES = (
         "/src/sum.js\n  9:5  error  'total' is not defined  no-undef",
         Body(shape=Shape.UNDER_FILE),
     ),
+    lint(
+        r" +✖ +(?P<line>\d+):\d+ +\S",
+        "src/sum.js\n  ✖  9:5  total is not defined.  no-undef",
+        Body(shape=Shape.UNDER_FILE),
+    ),
     lint(PLACE + r": [CWEF]: ", "lib/sum.rb:9:5: C: Style/Not: Use ! instead of not."),
     lint(
         r"(?P<path>[^\s:]+\.go):(?P<line>\d+)(?::\d+)?: .* \([a-zA-Z0-9]+\)$",

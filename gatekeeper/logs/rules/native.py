@@ -39,7 +39,7 @@ RULES = (
         "[  FAILED  ] 1 test, listed below:",
     ),
     failed_test(
-        r"\[  FAILED  \] (?P<test>[^\s,]+).* \(\d+ ms\)$",
+        r".*\[  FAILED  \] (?P<test>[^\s,]+).* \(\d+ ms\)$",
         "[ RUN      ] Sum.Adds\nsum_test.cc:9: Failure\nValue of: ok\n[  FAILED  ] Sum.Adds (0 ms)",
         Body(most=400, until=r"\[ RUN      \]", before=True, begins=r".*(?:: Failure$|: error: )"),
     ),

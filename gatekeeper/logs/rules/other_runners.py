@@ -18,13 +18,13 @@ from gatekeeper.logs.rules.rule import (
 )
 
 KEYWORDS = keywords(
-    "rspec ./|PHPUnit §|OK (§|Assertions: |[-] | [E]|==> X |cucumber feat|BORK |Discovered Tests",
-    "§ scenario|expected:|Wstat: ",
+    "rspec ./|rspec './|PHPUnit §|OK (§|Assertions: |[-] | [E]|==> X |cucumber feat|BORK ",
+    "Discovered Tests|§ scenario|expected:|Wstat: ",
 )
 
 RULES = (
     mention(
-        r"rspec (?P<path>\./[^\s:\[]+)(?::(?P<line>\d+)|\S+) # (?P<test>.*)",
+        r"rspec '?(?P<path>\./[^\s:\[]+)(?::(?P<line>\d+)|\S+) # (?P<test>.*)",
         "rspec ./spec/sum_spec.rb:4 # Sum adds",
     ),
     ending(
@@ -40,7 +40,13 @@ RULES = (
             until=r"\d+ (?:runs|tests), |(?:bin/)?rails test|[.EFS]+$",
             ends_with_stack=True,
             shape=Shape.NAMED_BELOW,
+            begins=r"(?P<test>\S.*#test_.*?|test_\w+\(\S+\))(?: \[.*\])?:$",
         ),
+    ),
+    failed_test(
+        r"(?:Failure|Error): (?P<test>test\S.*?\([\w:]+\))(?::(?P<message>.*))?$",
+        "Failure: test_adds(SumTest)\ntest/sum_test.rb:4:in `test_adds'\n<3> expected but was <2>",
+        Body(until="={20}", skip=r" +\d+: |  => \d+: "),
     ),
     finished(
         r"\d+ (?:runs|tests), \d+ assertions, (?P<failed>\d+) failures, (?P<errors>\d+) errors"
@@ -57,7 +63,8 @@ RULES = (
         r"PHPUnit \d\S* .*by Sebastian", "PHPUnit 11.0.1 by Sebastian Bergmann and contributors."
     ),
     failed_test(
-        r"\d+\) (?P<test>[\w\\]+::\w+(?: with data set (?:#\d+|\".*?\"))?)",
+        r"\d+\) (?P<test>[\w\\]+::\w+"
+        r"(?: with data set (?:#\d+|\".*?\")|#\d+|@\S+)?)",
         "1) App\\SumTest::testAdds\nFailed asserting that 2 is 3.\n\n/src/tests/SumTest.php:9",
         Body(until=r"FAILURES!|ERRORS!|--$|OK, but", ends_with_stack=True),
     ),
@@ -94,7 +101,7 @@ RULES = (
             until=r" *\d+\)(?: |$)|Finished in |Randomized with|[.*]+$|Pending:",
             ends_with_stack=True,
             requires=r"(?i) .*(?:error|fail|expect|assert|exception|\*\* \(|timeout|match"
-            r")",
+            r"|thrown|uncaught|Message:$| at .*:\d+:\d+\)?$)",
             unless=r"\s*(?:✓|✔|# [A-Z])",
         ),
     ),

@@ -2,29 +2,38 @@
 
 from gatekeeper.logs.rules.rule import (
     Body,
+    Shape,
     Signal,
     failed_test,
     finished,
     follows,
     keywords,
     mention,
+    named_above,
     notice,
     started,
     stopped,
 )
 
 KEYWORDS = keywords(
-    "test session starts|__ | _\n| _\r| _\x1b|Ran §|Interrupted|Interrupt |s ==|seconds ==",
+    "test session starts|__ | __\n| __\r| __\x1b",
+    " _\n| _\r| _\x1b|Ran §|Interrupted|Interrupt |s ==|seconds ==",
     "passed in |warning in |warnings in |skipped in |deselected in |rerun in ",
+    "― |\n test|\n Test|  test_",
 )
 
-_NODE = r"(?P<test>(?P<path>[^\s:]+\.(?:py|rst|txt|md|ipynb))(?:::[^\s\[]+(?:\[.*?\])?)?)"
-_PYTEST_SECTION = Body(
+_NODE = (
+    r"(?P<test>(?P<path>[^\s:]+\.(?:py|rst|txt|md|ipynb)|[^\s:][^:]*/[^\s:]+\.py|[^\s:]+\.ya?ml)"
+    r"(?:::[^\s\[][^\[]*?(?:\[.*?\])?)?)"
+)
+_CASE = r"[^\s(]+ \([\w.<>]+\)"
+PYTEST_SECTION = Body(
     most=3000,
     closed=True,
-    until=r"_+ [^ _].* _+$|__+ _\w.* _+$|={3,} |-{3,} (?:Captured|generated|coverage)|!{3,} ",
+    until=r"_+ [^ _].* _+$|__+ _\w.* _+$|={3,} |-{3,} (?:Captured|generated|coverage)|!{3,} "
+    r"|―+ | ?\S+\.py.* \d+% |Results \(|(?:_ | )(?:\[doctest\] |[Tt]est)\S{60}",
     pick=r"E(?: {3}|$)|> {3}|\[XPASS|(?:Expected|Got|UNEXPECTED EXCEPTION|Failed)\b"
-    r"|worker '\w+' crashed",
+    r"|worker '\w+' crashed|[\w.]*(?:Error|Exception)(?::|$)",
     skip=r"[\s>]|\w+ += |\S+:\d+:(?: in \S+| [\w.]+)?$|\d{3,} |During handling"
     r"|The above exception|\[gw\d",
 )
@@ -40,7 +49,7 @@ RULES = (
     failed_test(
         r"_+ ERROR collecting (?P<test>(?P<path>\S+).*?) _+$",
         "____ ERROR collecting tests/test_io.py ____\nE   ImportError: no module named lz4",
-        _PYTEST_SECTION,
+        PYTEST_SECTION,
         Signal.STOPPED,
     ),
     notice(r"_+ (?:summary|coverage:.*) _+$", "______ summary ______"),
@@ -49,23 +58,40 @@ RULES = (
         r"|_\w.*?) _+$",
         "____ test_sum ____\n>   assert total == 3\nE   assert 2 == 3\n\n"
         "tests/test_a.py:4: AssertionError",
-        _PYTEST_SECTION,
+        PYTEST_SECTION,
     ),
     failed_test(
-        r"_ (?P<test>\S*[Tt]est.*) _$",
+        r"_ (?:\[doctest\] )?(?P<test>[^\s\[]*[Tt]est.*|[\w.]{60,}|\w+\[.*\]) __?$",
         "_ test_with_a_long_name[cpu] _\nE   KeyError: 'shape'",
-        _PYTEST_SECTION,
+        PYTEST_SECTION,
+    ),
+    # Before pytest 4, a name that filled the line got no underscores at all.
+    failed_test(
+        r" (?:ERROR at \w+ of )?(?P<test>(?:\w*Test\w*\.)?test[\w.]{20,}(?:\[.*\])?"
+        r"|\w*Test\w{12,}\.test\w*(?:\[.*\])?|(?:\w*Test\w*\.)?test\w*\[.{30,}\])(?: _)?$",
+        " test_adds_numbers_with_a_long_name[cpu]\nself = <Sums>\nE   KeyError: 'shape'",
+        PYTEST_SECTION._replace(requires=r"\w+ = |    (?:def |@)|\S+\.py:\d+: in "),
+    ),
+    failed_test(
+        r"(?:―)+ (?:ERROR at \w+ of |\[doctest\] )?(?P<test>\S.*?) (?:―)+$",
+        "――― test_sum ―――\nE   assert 2 == 3",
+        PYTEST_SECTION,
     ),
     mention(
-        rf"(?:\[gw\d+\] (?:\[ *\d+%\] )?)?(?:FAILED|ERROR|FAIL) "
+        rf"(?:\[gw\d+\] (?:\[ *\d+%\] )?)?(?:FAILED|ERROR|FAIL|SUBFAIL(?:ED)? ?[\[(].*?[\])]) "
         rf"(?:\[[\d.]+s\] )?{_NODE}(?: - (?P<message>.*))?$",
         "FAILED tests/test_a.py::test_sum - assert 2 == 3",
     ),
     notice(r"\S+\.py::.* (?:PASSED|SKIPPED|XFAIL|XPASS|RERUN)\b", "a.py::test_error PASSED [ 5%]"),
     mention(
-        r"(?P<test>(?P<path>\S+\.py)::.*?) (?:<- \S+ )?(?:FAILED"
+        r"(?P<test>(?P<path>\S+\.py):(?::|\d+: ).*?) (?:<- \S+ )?(?:FAILED"
         r"|ERROR)(?: \[[\d.]+s\])?(?: +\[[ \d%/]+\])?$",
         "tests/test_a.py::test_sum FAILED [ 50%]",
+    ),
+    mention(
+        r"FAILED(?: +\[[ \d%/]+\])?$",
+        "tests/test_a.py::test_sum adding\nFAILED    [ 50%]",
+        named_above(r"(?P<test>\S+\.py::[^\s\[]+(?:\[.*?\])?)(?: |$)", 200, "FAILED|PASSED|={5}"),
     ),
     notice(
         r"(?:\[gw\d+\] (?:\[ *\d+%\] )?)?(?:(?:PASSED|SKIPPED|XFAIL|XPASS|RERUN) |SUBFAIL)"
@@ -87,15 +113,41 @@ RULES = (
     ),
     failed_test(
         r"(?:FAIL|ERROR|UNEXPECTED SUCCESS)(?: \[[\d.]+s\])?: "
-        r"(?P<test>[\w.]+ \([\w.]+\)(?: [\[(].*)?|\w+(?:\.\w+){2,}(?:\(.*\))?|test_\w+)$",
+        rf"(?P<test>{_CASE}(?: [\[(].*)?|(?:\w+(?:\.\w+){{2,}}|\w+\.test\w+)(?:\(.*\)|:\d+)?"
+        r"|test_\w+|Failure: \w+ \(.*|test suite for <.*)$",
         "FAIL: test_sum (tests.Sums.test_sum)\n------\nTraceback (most recent call last):\n"
         '  File "tests.py", line 4, in test_sum\n    self.assertEqual(2, 3)\n'
         "AssertionError: 2 != 3",
         UNITTEST_SECTION,
     ),
     mention(
-        r"(?P<test>\w+ \([\w.]+\)) \.\.\. (?:FAIL|ERROR)\b",
+        rf" *(?P<test>{_CASE}(?: [\[(].*[\])])?|\w+(?:\.\w+){{2,}}(?:\(.*\))?) \.\.\. "
+        r"(?:FAIL|ERROR)\b",
         "test_sum (tests.Sums.test_sum) ... FAIL",
+    ),
+    mention(
+        r"\S.* \.\.\. (?:FAIL|ERROR)$",
+        "test_sum (tests.Sums.test_sum)\nTwo and one make three. ... FAIL",
+        named_above(rf"(?P<test>{_CASE})$", 1),
+    ),
+    failed_test(
+        r"\[(?:FAIL|ERROR)\]$",
+        "[FAIL]\nTraceback (most recent call last):\nFailTest: 2 != 3\n\nsums.test.Sums.test_adds",
+        Body(
+            most=200,
+            shape=Shape.NAMED_BELOW,
+            requires="Traceback",
+            begins=r"(?P<test>\w+(?:\.\w+)+\.test\w*)$",
+            until="[-=]{70}",
+        ),
+    ),
+    failed_test(
+        r"Failed example:$",
+        'File "sums.py", line 4, in sums.add\nFailed example:\n    add(1, 2)\nExpected:\n    3',
+        Body(
+            shape=Shape.DOCTEST,
+            within=r"\s|Expected|Got|Exception raised|Differences",
+        ),
     ),
     notice(r".* \.\.\. (?:ok|skipped|expected failure|ignored)\b", "test_error (t.T) ... ok"),
     finished(r"Ran \d+ tests? in ", "Ran 12 tests in 0.4s"),

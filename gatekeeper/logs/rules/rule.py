@@ -59,10 +59,12 @@ class Shape(Enum):
     PLAIN = auto()
     # "1) name", which Mocha continues over further lines, up to a colon.
     NUMBERED = auto()
-    # The body's first line names the test.
+    # The first line of the body that matches `begins` names the test.
     NAMED_BELOW = auto()
-    # Maven lists a test's runs under its name.
+    # The nearest line above that matches `begins` names the test.
     NAMED_ABOVE = auto()
+    # The line above gives the file, the line and the name.
+    DOCTEST = auto()
     # With `go test -v`, the message comes before the verdict, under the test's name.
     GO = auto()
     # The line gives only the place of the error on the line before.
@@ -95,6 +97,8 @@ class Body(NamedTuple):
     # It is no failure unless one of the first lines matches `requires`, and none `unless`.
     requires: str | None = None
     unless: str | None = None
+    # The first line is a mere heading, so the body's first lines sum the failure up.
+    heading: bool = False
     # What joins the test's name to that of the last named suite.
     in_suite: str | None = None
 
@@ -160,8 +164,14 @@ def failed_test(
     return Rule(pattern, example, Role.FAILURE, Kind.TEST, body, signal)
 
 
-def mention(pattern: str, example: str, signal: Signal | None = None) -> Rule:
-    return Rule(pattern, example, Role.MENTION, Kind.TEST, signal=signal)
+def mention(
+    pattern: str, example: str, body: Body | None = None, signal: Signal | None = None
+) -> Rule:
+    return Rule(pattern, example, Role.MENTION, Kind.TEST, body, signal)
+
+
+def named_above(name: str, most: int, until: str | None = None) -> Body:
+    return Body(most, before=True, shape=Shape.NAMED_ABOVE, until=until, closed=True, begins=name)
 
 
 def build(pattern: str, example: str, body: Body | None = None, weight: int = 0) -> Rule:
