@@ -21,6 +21,7 @@ class Priority(Enum):
 
     # What this leaves is the reserve, which only writes and urgent reads may spend.
     EVENT = 0.1
+    FIRST_SIGHT = 0.15
     # Looking for what no event told of, where it may matter.
     WATCH = 0.2
     ROUTINE = 0.3

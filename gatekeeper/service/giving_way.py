@@ -18,7 +18,13 @@ from gatekeeper.store.leases import Lease
 from gatekeeper.store.pulls import PullRecord
 
 # Tasks that one limit held back come back over this many seconds, the most pressing soonest.
-SPREAD = {Priority.EVENT: 10, Priority.WATCH: 60, Priority.ROUTINE: 120, Priority.BACKGROUND: 240}
+SPREAD = {
+    Priority.EVENT: 10,
+    Priority.FIRST_SIGHT: 30,
+    Priority.WATCH: 60,
+    Priority.ROUTINE: 120,
+    Priority.BACKGROUND: 240,
+}
 
 
 def put_off_until(repo: Repo, lease: Lease) -> datetime | None:
@@ -59,14 +65,13 @@ def _of_pull(conn: Connection, lease: Lease) -> tuple[Priority | None, Verdict |
     records = {each.number: each for each in pulls.open_pulls(conn, repo_id)}
     record = records.get(number)
     if record and record.fresh:
-        if record.state == State.READY:
-            return Priority.WATCH, pulls.verdict_of(conn, repo_id, number)
-        return Priority.ROUTINE, None
-    doubted = {each.number for each in records.values() if _is_doubted(each)}
-    # After an event, another PR's green may be on a commit that this one now shares.
-    if number in doubted or (doubted and not lease.routine):
-        return None, None
-    return Priority.WATCH if record is None and lease.routine else Priority.EVENT, None
+        green = _stored_green(conn, record)
+        return Priority.WATCH if green else Priority.ROUTINE, green
+    if lease.routine:
+        # No event is behind it, so a PR that is not fresh only awaits its second look.
+        return Priority.EVENT if record else Priority.FIRST_SIGHT, _stored_green(conn, record)
+    # The green in doubt is this PR's own, or else may be on a commit that this PR now shares.
+    return None if any(map(_is_doubted, records.values())) else Priority.EVENT, None
 
 
 def _of_release(conn: Connection, lease: Lease) -> tuple[Priority | None, Verdict | None]:
@@ -74,6 +79,12 @@ def _of_release(conn: Connection, lease: Lease) -> tuple[Priority | None, Verdic
     if green := _green(release.verdict if release else None):
         return Priority.WATCH if lease.routine and not lease.cause else None, green
     return Priority.ROUTINE if lease.routine else Priority.EVENT, None
+
+
+def _stored_green(conn: Connection, pull: PullRecord | None) -> Verdict | None:
+    if pull and pull.state == State.READY:
+        return pulls.verdict_of(conn, pull.repo_id, pull.number)
+    return None
 
 
 def _is_doubted(pull: PullRecord) -> bool:
