@@ -73,12 +73,25 @@ def spread(seconds):
     return f"median {median:.2f} s, 95th percentile {p95:.2f} s of {len(seconds)}"
 
 
+def _fields(stat):
+    """Those of a /proc/PID/stat, from the third on."""
+    return stat.read_text().rpartition(")")[2].split()
+
+
+def _seconds(ticks):
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
+
+def web_cpu_seconds(service):
+    pid = service.processes[service.commands[0]].pid
+    return _seconds(_fields(Path(f"/proc/{pid}/stat"))[11:13])
+
+
 def _statuses(service):
-    """The fields of /proc/PID/stat from the third on, for each process of the service."""
     groups = {str(process.pid) for process in service.processes.values()}
     for path in Path("/proc").glob("[0-9]*/stat"):
         try:
-            fields = path.read_text().rpartition(")")[2].split()
+            fields = _fields(path)
         except OSError:
             continue
         if fields[2] in groups:
@@ -87,8 +100,7 @@ def _statuses(service):
 
 def cpu_seconds(service):
     """With the git commands that have ended, and without the database server."""
-    ticks = sum(int(field) for fields in _statuses(service) for field in fields[11:15])
-    return ticks / os.sysconf("SC_CLK_TCK")
+    return sum(_seconds(fields[11:15]) for fields in _statuses(service))
 
 
 def megabytes(service):

@@ -18,12 +18,19 @@ from http.client import HTTPConnection
 from itertools import cycle, islice
 
 from benchmarks import fleet
-from benchmarks.measuring import RQ, SQLITE, options, report, running, wait_for_quiet
+from benchmarks.measuring import (
+    RQ,
+    SQLITE,
+    options,
+    report,
+    running,
+    wait_for_quiet,
+    web_cpu_seconds,
+)
 from gatekeeper.sandbox import Sandbox
 
 CONNECTIONS = 8
 HEALTH_CHECK = ("GET", "/healthz", None, {})
-ROUNDS = 3
 KILOBYTES = {"pull_request": 25, "pull_request_review": 25, "workflow_run": 20}
 USUAL_KILOBYTES = 12
 
@@ -70,27 +77,24 @@ def send_in_turn(service, requests):
 
 
 def burst(service, requests):
+    """Its seconds, the web process's CPU seconds, and the replies."""
     shares = [requests[start::CONNECTIONS] for start in range(CONNECTIONS)]
-    began = time.perf_counter()
+    began, cpu = time.perf_counter(), web_cpu_seconds(service)
     with ThreadPoolExecutor(CONNECTIONS) as pool:
         parts = list(pool.map(lambda share: send_in_turn(service, share), shares))
-    return time.perf_counter() - began, [reply for part in parts for reply in part]
+    seconds, cpu = time.perf_counter() - began, web_cpu_seconds(service) - cpu
+    return seconds, cpu, [reply for part in parts for reply in part]
 
 
 def compare(service, way, events):
-    health, hooks, replies = [], [], []
-    for _ in range(ROUNDS):
-        wait_for_quiet(service)
-        health.append(burst(service, [HEALTH_CHECK] * len(events))[0])
-        seconds, answered = burst(service, events)
-        hooks.append(seconds)
-        replies += answered
-    health, hooks = statistics.median(health), statistics.median(hooks)
-    accepted = sum(status == 202 for status, _ in replies)
+    wait_for_quiet(service)
+    health_seconds, health_cpu, _ = burst(service, [HEALTH_CHECK] * len(events))
+    seconds, cpu, replies = burst(service, events)
     report(
-        f"{way}: {len(events)} webhooks in {hooks:.2f} s, health checks in {health:.2f} s, "
-        f"{hooks / health:.1f} times (median of {ROUNDS}); {accepted} of {len(replies)} accepted, "
-        f"the slowest in {max(seconds for _, seconds in replies):.2f} s"
+        f"{way}: {sum(status == 202 for status, _ in replies)} of {len(events)} accepted, the "
+        f"slowest in {max(taken for _, taken in replies):.2f} s. Against health checks: "
+        f"{seconds:.2f} s to {health_seconds:.2f} s ({seconds / health_seconds:.1f} times), "
+        f"web CPU {cpu:.2f} s to {health_cpu:.2f} s ({cpu / health_cpu:.1f} times)"
     )
 
 
