@@ -37,7 +37,9 @@ HOPELESS_SECONDS = 600
 SETTINGS = {
     "GATEKEEPER_LEASE_SECONDS": str(LEASE_SECONDS),
     "GATEKEEPER_BATCH_SECONDS": "60",
-    "GATEKEEPER_SWEEP_SECONDS": "86400",
+    # Too long to come by itself, yet short of any deadline: a sweep skips what is due before
+    # the next one.
+    "GATEKEEPER_SWEEP_SECONDS": "3000",
     "GATEKEEPER_SHUTDOWN_SECONDS": "1",
 }
 
