@@ -8,7 +8,7 @@ from itertools import islice
 
 from gatekeeper.logs.hits import Hits
 from gatekeeper.logs.message import as_text, is_frame
-from gatekeeper.logs.rules.rule import Body, Role, Shape, Signal, named_above
+from gatekeeper.logs.rules.rule import Body, Role, Shape, Signal
 from gatekeeper.logs.window import Window
 
 Line = tuple[int, str]
@@ -22,8 +22,8 @@ _BOUNDARIES = (
     Signal.CASE_BEGAN,
 )
 _CAUSES = ("Caused by: ", "Suppressed: ")
-_DOCTEST_NAME = named_above(r'File ".*", line \S+, in (?P<test>.*)', 1)
-MOCHA_INDENT = 7
+TITLE_LINES = 100
+MOCHA_INDENT = 5
 
 
 @cache
@@ -64,8 +64,8 @@ class Surroundings:
             name, read = _named(self._lines(at, first, body), body)
             self.lines_read += read
             return Detail(test=name) if name else None
-        if body.shape is Shape.DOCTEST:
-            test, _ = _named(self._lines(at, first, _DOCTEST_NAME), _DOCTEST_NAME)
+        if body.title:
+            test = self._title(at, body.title)
         source = self._lines(at, first, body)
         lines = list(islice(source, 4))
         if body.requires and body.shape is not Shape.NUMBERED and not _holds(body.requires, lines):
@@ -78,7 +78,8 @@ class Surroundings:
             lines = self._go_output(at, test)
         if body.shape is Shape.NAMED_BELOW:
             return _named_below(lines, body)
-        name, named_by = _numbered(lines, test) if body.shape is Shape.NUMBERED else (test, 0)
+        numbered = body.shape is Shape.NUMBERED
+        name, named_by = _numbered(lines, test, _indent(first)) if numbered else (test, 0)
         if not _is_failure(lines[named_by : named_by + 4], body, name):
             return None
         detail = _detail(lines[named_by:], body)
@@ -124,6 +125,12 @@ class Surroundings:
         summary = rule.role is Role.CONSEQUENCE and rule.weight >= 0
         names_test = rule.role is Role.MENTION and not rule.body
         return summary or names_test or rule.signal in _BOUNDARIES
+
+    def _title(self, at: int, title: str) -> str | None:
+        above = [line for _, line in islice(self._window.before(at, self._start), TITLE_LINES)]
+        self.lines_read += len(above)
+        found = matcher(rf"(?:.*\n)*{title}")("\n".join(map(as_text, reversed(above))))
+        return found["test"] if found else None
 
     def _file_above(self, at: int) -> str | None:
         """Looks back only as far as the last time, as a file may have thousands of errors."""
@@ -200,9 +207,9 @@ def _named_below(lines: list[Line], body: Body) -> Detail | None:
     return Detail(message, texts, [start for start, _ in lines], name) if name else None
 
 
-def _numbered(lines: list[Line], first: str | None) -> tuple[str | None, int]:
+def _numbered(lines: list[Line], first: str | None, indent: int) -> tuple[str | None, int]:
     """The test's whole name, and how many lines of the body it takes."""
-    parts, taken, depth = [first or ""], 0, MOCHA_INDENT
+    parts, taken, depth = [first or ""], 0, max(indent, 2) + MOCHA_INDENT
     for _, text in lines[:10]:
         if _indent(text) < depth or "Failure/Error" in text:
             break

@@ -8,7 +8,7 @@ from gatekeeper.logs import limits
 from gatekeeper.logs.failed_tests import one_note_a_test, unrecognised
 from gatekeeper.logs.fingerprint import EXCERPT_LINES, make_finding, refingerprint
 from gatekeeper.logs.last_words import last_words
-from gatekeeper.logs.lasting import without_numbers
+from gatekeeper.logs.lasting import without_numbers, without_totals
 from gatekeeper.logs.message import as_text, headline
 from gatekeeper.logs.note import Note
 from gatekeeper.logs.ranking import ended_the_step, ranked
@@ -99,17 +99,23 @@ def _findings(notes: list[Note], failed_tests: int) -> list[Finding]:
 
 
 def _finding(note: Note, rank: int) -> Finding:
-    source = "\n".join(note.message) or note.test or note.text
     return make_finding(
         note.line,
         note.kind,
         f"{note.test}: {headline(note.message)}" if note.test and note.message else note.text,
-        without_numbers(source) if note.is_log_record else source,
+        _source(note),
         test=note.test,
         excerpt=_excerpt(note, rank),
         path=note.path,
         path_line=note.path_line,
     )
+
+
+def _source(note: Note) -> str:
+    source = "\n".join(note.message) or note.test or note.text
+    if note.is_log_record:
+        return without_numbers(source)
+    return without_totals(source) if note.rule.is_vague else source
 
 
 def _excerpt(note: Note, rank: int) -> str:

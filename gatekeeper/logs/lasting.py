@@ -64,10 +64,12 @@ _VOLATILE: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
 )
 _PRESENT = PatternSet([f"(?s:.*)(?:{pattern})" for pattern, _ in _VOLATILE])
 _OBJECT_ID = re.compile(r" at 0x[0-9a-fA-F]{6,}|@[0-9a-f]{6,8}\b")
-_NUMBER = re.compile(
-    r"(?<![\w-])[a-f-]*+\d[\da-f-]*+(?!\w)|0x[\da-f]++|\d++"
-    # All of a temporary path, as the names within it are mostly made up too.
-    r"|/(?:tmp|var/folders)/[^\s'\":]++"
+# The names within a temporary folder are mostly made up too.
+_NUMBER = re.compile(r"(?<![\w-])[a-f-]*+\d[\da-f-]*+(?!\w)|0x[\da-f]++|\d++|/TMP/[^\s'\":]++")
+_PASSES = r"(?i:ok|pass(?:ed|es|ing)?|succe(?:ss|sses|eded)|skip(?:s|ped)?|total|assertions)"
+_TOTAL = re.compile(
+    rf"(?=\d)(?:(?<![\w.])\d++(?= {_PASSES}\b(?!:))|(?:(?<=\d of )|(?<=\d/))\d++(?= \w*test))"
+    rf"|\b{_PASSES} ?[:=] *\d+"
 )
 _IN_WORKSPACE = re.compile(_WORKSPACE)
 
@@ -86,7 +88,12 @@ def lasting_name(test: str) -> str:
 
 def without_numbers(text: str) -> str:
     """For the lines of a program's own log, whose numbers are counters and ids."""
-    return _NUMBER.sub("0", text)
+    return _NUMBER.sub("0", lasting(text))
+
+
+def without_totals(text: str) -> str:
+    """For an unknown tool's summary: a change that adds a test alters all but its failures."""
+    return _TOTAL.sub("", text)
 
 
 def relative_path(path: str) -> str:

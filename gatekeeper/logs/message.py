@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 
 from gatekeeper.logs.fingerprint import digest
-from gatekeeper.logs.lasting import lasting, without_numbers
+from gatekeeper.logs.lasting import without_numbers
 from gatekeeper.logs.redact import redact
 
 LINE_LENGTH = 1000
@@ -64,7 +64,7 @@ def gist(lines: Iterable[str]) -> list[str]:
             quoted = None
     if len(kept) <= MESSAGE_LINES:
         return kept
-    rest = without_numbers(lasting("\n".join(kept[MESSAGE_LINES:])))
+    rest = without_numbers("\n".join(kept[MESSAGE_LINES:]))
     return [*kept[:MESSAGE_LINES], f"… {digest_word(rest.encode(errors='replace'))}"]
 
 

@@ -133,3 +133,20 @@ def test_threads_read_side_by_side():
     many = [pytest_run(**{f"test_{n}_{k}": "KeyError" for k in range(40)}) for n in range(24)]
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(read, many)) == [read(log) for log in many]
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("error: 1 of 13 tests broke, 12 passed", "error: 1 of 14 tests broke, 13 passed"),
+        ("[ 12%] error: no lock on fv-az12-345", "[ 57%] error: no lock on fv-az9-1"),
+        ("10:00:01.5 ERROR no /tmp/app/Xk2p.db", "10:00:02.5 ERROR no /tmp/app/qRRt.db"),
+        ("adds     PASS\nrounds: 2 is not 3", "grows     PASS\nrounds: 2 is not 3"),
+    ],
+)
+def test_what_surrounds_an_unknown_tools_failure_does_not_count(one, other):
+    assert explained(failed_step(one), by=failed_step(other))
+
+
+def test_an_unknown_tools_count_of_failures_counts():
+    assert not explained("error: 2 of 13 tests broke\n", by="error: 1 of 13 tests broke\n")

@@ -72,7 +72,8 @@ RULES = (
         r"|Setting up|Selecting|Preparing to|Requirement already|Successfully|Get:\d+|checking"
         r"|copying|creating|adding|inflating:|byte-compiling|\[ *\d+%\]|Unable to find image"
         r"|-- (?:Performing|Looking|Check|Installing|Could NOT)|debconf:|SKIP|XFAIL) "
-        r"|.*(?:\.\. ?| - )(?:skipped|SKIPPED|ok$|OK$|PASS)",
+        r"|.*(?:\.\. ?| - )(?:skipped|SKIPPED|ok$|OK$|PASS)"
+        r"|.*(?:\s\s|\[ *)(?:PASS|PASSED|OK|ok) *\]?$",
         "checking for error in libc... no",
     ),
     # Maven passes on the output of the tools that it runs as mere information.

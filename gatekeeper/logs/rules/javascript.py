@@ -20,7 +20,7 @@ from gatekeeper.logs.rules.rule import (
 
 KEYWORDS = keywords(
     "●|✕|✖|✘|✗|not ok|§ passing|§ passed|Test Suites:|Tests: | RUN |Bail out|ERR!|ELIFECYCLE",
-    "\n>> | >> ",
+    "\n>> | >> | => ./",
 )
 
 _SCRIPT = r"\S+\.(?:[cm]?[jt]sx?|vue|svelte|coffee)"
@@ -54,19 +54,20 @@ RULES = (
         "Tests:       1 failed, 11 passed, 12 total",
     ),
     failed_test(
-        rf" ?FAIL +(?:\S+ +){{0,3}}?(?P<test>(?P<path>{_SCRIPT}) (?:> .*|\[ .* \]))",
+        rf" *FAIL +(?:\S+ +){{0,3}}?(?P<test>(?P<path>{_SCRIPT}) (?:> .*|\[ .* \]))",
         " FAIL  src/sum.test.ts > sum > adds\nAssertionError: expected 2 to be 3\n"
         " ❯ src/sum.test.ts:4:9",
         Body(most=200, until=r"(?:⎯){3}", ends_with_stack=True),
     ),
     started(r" RUN +v\d+\.\d+", " RUN  v3.1.0 /src"),
     notice(
-        rf" ?FAIL +(?:\S+ +){{0,3}}(?P<suite>{_SCRIPT})(?: \(.*\))?$",
+        rf" *FAIL +(?:\S+ +){{0,3}}(?P<suite>{_SCRIPT})(?: \(.*\))?$",
         "FAIL src/sum.test.js",
         Signal.SUITE_NAMED,
     ),
     notice(
-        r"Test Suites: | *Test Files +\d| +× .*(?: > |\dms$)|(?:⎯)+ Failed"
+        r"Test Suites: | *Test Files +\d| +× .*(?: > |\dms$| \(\d+ ms\)$)| +✘ +\d+ .* › "
+        r"|(?:⎯)+ Failed"
         r"|Summary of all failing tests| ❯ .*\d+ failed|✖ failing tests:|FAILED TESTS:$| +→ ",
         "Test Suites: 1 failed, 1 total",
     ),
@@ -79,7 +80,8 @@ RULES = (
         _DEEPER,
     ),
     failed_test(
-        r"\s*not ok(?: \d+(?: -)?| -) ?(?P<test>.*?)(?: # (?:time|in |\d).*)?$",
+        r"\s*not ok(?: \d+(?: -)?| -) ?(?P<test>.*?)(?: in \d+ms)?"
+        r"(?: # (?:time|in |\d).*)?$",
         "not ok 2 - adds\n  ---\n  error: 'expected 3'\n  ...",
         Body(
             most=200,
@@ -88,6 +90,12 @@ RULES = (
             skip=r"\s*(?:---|duration_ms:|\S.*\(node:|\S* ?\(?(?:file://)?/\S+:\d+:\d+\)?$)",
         ),
     ),
+    failed_test(
+        rf"(?P<test>\S.*) => (?P<path>{_SCRIPT}):(?P<line>\d+):\d+$",
+        "adds => ./sum_test.ts:4:6\nerror: AssertionError: Values are not equal.",
+        Body(requires="error: ", until=" FAILURES", ends_with_stack=True),
+    ),
+    mention(r" *(?P<test>\S.*) \.\.\. FAILED \(\d+m?s\)$", "adds ... FAILED (4ms)"),
     ending(Kind.TEST, r"\s*Bail out!", "Bail out! no database"),
     finished(r"(?:#|ℹ) fail +(?P<failed>\d+)|Result: (?:FAIL|PASS)", "# fail 1"),
     failed_test(

@@ -70,9 +70,14 @@ RULES = (
         "Errors while running CTest",
     ),
     failed_test(
-        PLACE + r": (?:FAILED:|(?:FATAL )?ERROR: (?:CHECK|REQUIRE))",
-        "sum_test.cpp:9: FAILED:\n  REQUIRE( sum(1, 2) == 3 )\nwith expansion:\n  2 == 3",
-        Body(most=12, within=r"\s|with |due to"),
+        PLACE + r": FAILED:",
+        f"{'-' * 79}\nadds\n{'-' * 79}\nsum_test.cpp:9: FAILED:\n  REQUIRE( sum(1, 2) == 3 )",
+        Body(most=12, within=r"\s|with |due to", title=r"-{79}\n(?P<test>\S.*)\n(?: .*\n)*-{79}"),
+    ),
+    failed_test(
+        PLACE + r": (?:FATAL )?ERROR: (?P<message>(?:CHECK|REQUIRE).*)",
+        "TEST CASE:  adds\nsum_test.cpp:9: ERROR: CHECK( sum(1, 2) == 3 ) is NOT correct!",
+        Body(most=12, within=r"\s", title="TEST CASE: +(?P<test>.*)"),
     ),
     finished(
         r"(?:\[doctest\] )?test cases: .*failed|\*\*\* \d+ failures? (?:is |are )?detected",
@@ -88,7 +93,8 @@ RULES = (
         "SumTests.swift:9: error: -[SumTests testAdds] : XCTAssertEqual failed",
     ),
     mention(
-        r"Test Case '(?P<test>.*)' failed", "Test Case '-[SumTests testAdds]' failed (0.1 seconds)."
+        r"Test [Cc]ase '(?P<test>.*?)' failed",
+        "Test Case '-[SumTests testAdds]' failed (0.1 seconds).",
     ),
     finished(
         r"\s*Executed \d+ tests?, with \d+ |# FAIL: +\d|Fail: +\d",
@@ -111,6 +117,7 @@ RULES = (
         "//app:sum_test  FLAKY, failed in 1 out of 2",
         Signal.FLAKED,
     ),
+    notice(r"\*{20} TEST '.*' FAILED", f"{'*' * 20} TEST 'App :: add.ll' FAILED"),
     notice(r"FAIL: @*\w*//\S+ ", "FAIL: //app:sum_test (see /out/test.log)"),
     stopped(
         r"Executed \d+ out of \d+ tests?: .*(?:skipped|to build)",
@@ -136,6 +143,7 @@ RULES = (
         weight=-1,
     ),
     finished(r"ok *\t\S+\s+(?:[\d.]+s|\(cached\))", "ok  \tapp/sum\t0.004s"),
+    follows(r"DONE \d+ tests.* (?P<failed>\d+) failures?", "DONE 9 tests, 2 failures in 0.4s"),
     Rule(r"FAIL\s+\S+\s+[\d.]+s$", "FAIL\tapp/sum\t0.004s", Role.VAGUE, signal=Signal.SUITE_FAILED),
     started(r"running \d+ tests?$", "running 3 tests"),
     failed_test(
@@ -144,6 +152,7 @@ RULES = (
         Body(most=200, until=r"failures:$", begins=r"thread '|Error: ", ends_with_stack=True),
     ),
     mention(r"test (?P<test>.*) \.\.\. FAILED$", "test sums::adds ... FAILED"),
+    mention(r"(?P<test>\S.*) --- FAILED$", "sums::adds --- FAILED"),
     finished(
         r"test result: \w+\. \d+ passed; (?P<failed>\d+) failed",
         "test result: FAILED. 2 passed; 1 failed; 0 ignored",

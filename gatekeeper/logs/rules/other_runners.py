@@ -92,7 +92,7 @@ RULES = (
         Body(most=12, within=r"#\s\s"),
     ),
     failed_test(
-        r" {0,3}\d+\)(?: |$)(?P<test>.*)",
+        r" {0,4}\d+\)(?: |$)(?P<test>.*)",
         "  1) Sum adds\n     Failure/Error: expect(sum).to eq 3\n       expected: 3\n"
         "     # ./spec/sum_spec.rb:4",
         Body(

@@ -145,7 +145,7 @@ RULES = (
         r"Failed example:$",
         'File "sums.py", line 4, in sums.add\nFailed example:\n    add(1, 2)\nExpected:\n    3',
         Body(
-            shape=Shape.DOCTEST,
+            title=r'File ".*", line \S+, in (?P<test>.*)$',
             within=r"\s|Expected|Got|Exception raised|Differences",
         ),
     ),

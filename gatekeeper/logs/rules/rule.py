@@ -63,8 +63,6 @@ class Shape(Enum):
     NAMED_BELOW = auto()
     # The nearest line above that matches `begins` names the test.
     NAMED_ABOVE = auto()
-    # The line above gives the file, the line and the name.
-    DOCTEST = auto()
     # With `go test -v`, the message comes before the verdict, under the test's name.
     GO = auto()
     # The line gives only the place of the error on the line before.
@@ -99,6 +97,8 @@ class Body(NamedTuple):
     unless: str | None = None
     # The first line is a mere heading, so the body's first lines sum the failure up.
     heading: bool = False
+    # The nearest lines above that match name the test.
+    title: str | None = None
     # What joins the test's name to that of the last named suite.
     in_suite: str | None = None
 

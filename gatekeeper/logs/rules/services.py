@@ -3,8 +3,10 @@
 from gatekeeper.gate.findings import Kind
 from gatekeeper.logs.rules.rule import (
     OVERRIDING,
+    Body,
     Signal,
     ending,
+    failed_test,
     follows,
     infra,
     keywords,
@@ -21,6 +23,12 @@ KEYWORDS = keywords(
 )
 
 RULES = (
+    # Dart's reporter for Actions.
+    failed_test(
+        r"##\[group\]❌ (?P<test>.*) \(failed\)$",
+        "##[group]❌ test/sum_test.dart: adds (failed)\nExpected: <3>\n##[endgroup]",
+        Body(until=r"##\[", ends_with_stack=True),
+    ),
     notice(r"##\[|\[command\]|travis_|\[Pipeline\] |::(?:debug|group|warning)", "##[debug]error=0"),
     notice(
         r"[$+>] (?P<command>[\w./].*(?: && |bail|-fast|--stop-on).*)",

@@ -1,0 +1,55 @@
+"""What is laid to the machinery, and what to the change."""
+
+import pytest
+
+from gatekeeper.gate.findings import Kind
+from tests.logs.logs import actions_log, failed_step, read, step, texts
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "WARNING: Retrying (Retry(total=0, read=None)) after connection broken by 'Timeout'\n"
+        "ERROR: No matching distribution found for lz4",
+        "error: Unable to load the service index for source https://nuget.example/index.json",
+        "Could not fetch specs from https://gems.example/",
+        "Error: Failed to download metadata for repo 'base': All mirrors were tried",
+        "ERROR: https://alpine.example/main: temporary error (try again later)",
+        "java.io.IOException: Server returned HTTP response code: 503 for URL: https://a.example",
+        "urllib.error.URLError: <urlopen error [Errno 110] no answer>",
+        "Net::OpenTimeout: execution expired",
+        "kex_exchange_identification: read: no banner",
+        "E: You don't have enough free space in /var/cache/apt/archives/.",
+        "Unable to determine the device handle for GPU 0: GPU is lost.",
+        "java.io.IOException: Backing channel 'agent-4' is disconnected.",
+    ],
+)
+def test_faults_of_the_machinery(output):
+    assert read(failed_step(output)).kind is Kind.INFRA
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "Error: dial tcp 127.0.0.1:5432: connect: connection refused",
+        "Error: a dead link. Making too many requests at once can cause this.",
+        "java.net.UnknownHostException: nowhere\nTests run: 3, Failures: 1, Errors: 0, Skipped: 0",
+    ],
+)
+def test_faults_of_the_project(output):
+    assert read(failed_step(output)).kind is not Kind.INFRA
+
+
+def test_all_that_follows_a_dropped_fetch_is_its_consequence():
+    output = (
+        "error: RPC failed; curl 56 Recv failure: Connection reset by peer\nfatal: early EOF\n"
+        "##[error]Git fetch failed with exit code: 128\n##[error]Bash exited with code '127'.\n"
+        "##[error]Path does not exist: build/logs\n"
+    )
+    assert texts(read(f"##[section]Starting: Checkout\n{output}")) == [output.split("\n")[0]]
+
+
+def test_each_failed_steps_root_cause_comes_early():
+    many = "\n".join(f"a{n}.py:1:1: F401 unused" for n in range(20))
+    log = actions_log(step("flake8", many, True), step("./ci.sh", "KeyError: 'sum'", True))
+    assert "KeyError: 'sum'" in texts(read(log))[:5]
