@@ -10,6 +10,7 @@ import pygit2
 from pygit2.enums import DiffOption
 
 from gatekeeper.picks.contents import is_binary
+from gatekeeper.picks.ends import without_common_ends
 from gatekeeper.picks.objects import Objects
 from gatekeeper.picks.text import capped
 from gatekeeper.picks.trees import FILE, SUBMODULE, Change, Entry
@@ -34,7 +35,7 @@ class Hunk(NamedTuple):
 
 def hunks(objects: Objects, old: Entry | None, new: Entry | None) -> list[Hunk]:
     found = []
-    for numbers in HUNK_HEADER.findall(_patch(objects, old, new, context=0)):
+    for numbers in HUNK_HEADER.findall(_patch(_text(objects, old), _text(objects, new), context=0)):
         old_at, old_count, new_at, new_count = (int(number or 1) for number in numbers)
         old_at, new_at = old_at - bool(old_count), new_at - bool(new_count)
         found.append(Hunk(old_at, old_at + old_count, new_at, new_at + new_count))
@@ -43,7 +44,8 @@ def hunks(objects: Objects, old: Entry | None, new: Entry | None) -> list[Hunk]:
 
 def edited_lines(objects: Objects, old: Entry | None, new: Entry | None) -> list[bytes]:
     """Each removed or added line, in order, after its sign. A mode or a binary file is a line."""
-    lines: list[bytes] = EDITED_LINE.findall(_patch(objects, old, new, context=0))
+    before, after = without_common_ends(_text(objects, old), _text(objects, new))
+    lines: list[bytes] = EDITED_LINE.findall(_patch(before, after, context=0))
     if old and new and old.mode == new.mode:
         return lines
     sides = (b"-", old), (b"+", new)
@@ -71,12 +73,14 @@ def added_markers(objects: Objects, old: Entry | None, new: Entry | None) -> Cou
 
 def _markers(objects: Objects, entry: Entry | None) -> Counter[bytes]:
     data = objects.blob(entry.id) if entry and entry.is_regular else b""
-    return Counter(() if is_binary(data) else MARKER.findall(b"\n" + data))
+    may_have_some = (b"<<<<<<<" in data or b">>>>>>>" in data) and not is_binary(data)
+    return Counter(MARKER.findall(b"\n" + data) if may_have_some else ())
 
 
 def _file_patch(objects: Objects, change: Change) -> bytes:
     path = UNPRINTABLE.sub(lambda found: b"\\x%02x" % found[0][0], change.path)
-    return b"".join(_header(path, change.old, change.new)) + _patch(objects, *change[1:], context=3)
+    patch = _patch(_text(objects, change.old), _text(objects, change.new), context=3)
+    return b"".join(_header(path, change.old, change.new)) + patch
 
 
 def _header(path: bytes, old: Entry | None, new: Entry | None) -> Iterator[bytes]:
@@ -89,10 +93,9 @@ def _header(path: bytes, old: Entry | None, new: Entry | None) -> Iterator[bytes
     yield b"+++ b/%s\n" % path if new else b"+++ /dev/null\n"
 
 
-def _patch(objects: Objects, old: Entry | None, new: Entry | None, context: int) -> bytes:
+def _patch(old: bytes, new: bytes, context: int) -> bytes:
     """The hunks of a unified diff."""
-    texts = _text(objects, old), _text(objects, new)
-    patch = pygit2.Patch.create_from(*texts, flag=OPTIONS, context_lines=context).data
+    patch = pygit2.Patch.create_from(old, new, flag=OPTIONS, context_lines=context).data
     start = patch.find(b"\n@@ ")
     return patch[start + 1 :] if start >= 0 else b""
 
