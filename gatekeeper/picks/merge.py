@@ -137,7 +137,7 @@ class _Merge:
         if not wanted and not folders:
             return {}
         our_changes = trees.compare(self.objects, self.base, self.ours, with_edits=False)
-        renames = self._find_renames(our_changes, wanted | _under(folders, our_changes))
+        renames = self._find_renames(our_changes, wanted | _under(folders, our_changes), self.ours)
         for change, path in _displaced(added, folders, renames):
             self.arrived.add(change.path)
             reason = "added in a folder that the branch has renamed"
@@ -154,14 +154,16 @@ class _Merge:
         folders = self._removed_folders(added, self.theirs)
         if not wanted and not folders:
             return {}
-        renames = self._find_renames(changes, wanted | _under(folders, deleted))
+        renames = self._find_renames(changes, wanted | _under(folders, deleted), self.theirs)
         for change, path in _displaced(added, folders, renames):
             reason = "added on the branch, in a folder that is renamed here"
             self._clash(Clash(path, reason, None, change.new, None, change.path))
         return renames
 
-    def _find_renames(self, changes: Iterable[Change], wanted: set[bytes]) -> dict[bytes, bytes]:
-        renames = find_renames(self.objects, changes, wanted)
+    def _find_renames(
+        self, changes: Iterable[Change], wanted: set[bytes], side: Id
+    ) -> dict[bytes, bytes]:
+        renames = find_renames(self.objects, changes, wanted, side)
         self.in_doubt |= renames.in_doubt
         return renames.paths
 
@@ -212,7 +214,7 @@ def _with_parents(folder: bytes) -> list[bytes]:
 
 def _under(folders: set[bytes], changes: list[Change]) -> set[bytes]:
     prefixes = tuple(folder + b"/" for folder in folders)
-    return {change.path for change in changes if change.path.startswith(prefixes)}
+    return {path for path, _, _ in changes if path.startswith(prefixes)} if folders else set()
 
 
 def _folder_moves(renames: dict[bytes, bytes]) -> dict[bytes, Counter[bytes]]:

@@ -30,6 +30,8 @@ SECONDS = re.compile(rb"> +(\d{1,11})\b")
 
 # Hashing each object again as it is read costs as much as inflating it. Git does not either.
 pygit2.settings.enable_strict_hash_verification(False)
+# Nearly all objects are packed. By default, each read first looks for a loose one on disk.
+pygit2.settings.set_odb_packed_priority(3)
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +79,7 @@ class Objects:
         self.revision = lru_cache(8192)(self._revision)
         self.size = lru_cache(65536)(self._size)
         # What the search for renames has worked out about each file.
-        self.chunks: dict[Id, tuple[Sequence[int], bytes]] = {}
+        self.chunks: dict[Id, Sequence[int]] = {}
 
     def read(self, id: Id) -> bytes:
         return self._read(id)[1]

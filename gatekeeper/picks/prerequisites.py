@@ -92,6 +92,7 @@ class _Search:
         self.deadline = deadline
         # Commits that are no use as prerequisites.
         self.dead_ends = set(wanted)
+        self.is_cut_short = False
         self.replay = cache(partial(replay, history))
         self.touching = cache(self._touching)
         self.hunks = cache(lambda old, new: diffs.hunks(self.objects, old, new))
@@ -107,6 +108,8 @@ class _Search:
                 raise _CutShort
             if confirmed(self.objects, partial(self._applies_afresh, chosen)):
                 return self._in_order(chosen.union(self.wanted))
+        if self.is_cut_short:
+            raise _CutShort
         return []
 
     def _grow(self, chosen: set[str]) -> bool:
@@ -114,17 +117,29 @@ class _Search:
         while failure := self._first_conflict(chosen):
             self._watch_the_clock()
             sha, clashes = failure
-            found = {self._next_candidate(sha, clash, chosen) for clash in clashes}
-            if None in found and sha in self.wanted:
+            found = {clash: self._next_candidate(sha, clash, chosen) for clash in clashes}
+            # A conflict over where a file is may go with the commit that mends another.
+            is_stuck = not any(found.values()) or any(
+                not candidate and clash.base and clash.ours and clash.theirs
+                for clash, candidate in found.items()
+            )
+            if is_stuck and sha in self.wanted:
                 return False
-            if None in found:
-                self.dead_ends.add(sha)
-                chosen.clear()
-                continue
-            chosen.update(filter(None, found))
-            if len(chosen) > MOST_CANDIDATES:
-                raise _CutShort
+            chosen.update(filter(None, found.values()))
+            if is_stuck:
+                self._start_again_without(sha, chosen)
+            elif len(chosen) > MOST_CANDIDATES:
+                self._start_again_without(self._widest(chosen), chosen)
         return True
+
+    def _start_again_without(self, sha: str, chosen: set[str]) -> None:
+        self.dead_ends.add(sha)
+        chosen.clear()
+
+    def _widest(self, chosen: set[str]) -> str:
+        """The commit most likely to have dragged in the rest of a set that is too large."""
+        self.is_cut_short = True
+        return max(self._in_order(chosen), key=lambda sha: len(self.history.changes(sha)))
 
     def _applies_afresh(self, chosen: set[str]) -> bool:
         self.replay.cache_clear()
@@ -211,7 +226,9 @@ class _Search:
 
     def _former_name(self, sha: str, path: bytes) -> bytes | None:
         undone = [trees.Change(name, new, old) for name, old, new in self.history.changes(sha)]
-        return find_renames(self.objects, undone, {path}).paths.get(path)
+        return find_renames(self.objects, undone, {path}, self.history.tree_before(sha)).paths.get(
+            path
+        )
 
 
 def _touch(one: Span, other: Span) -> bool:

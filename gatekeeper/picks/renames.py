@@ -6,16 +6,18 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from itertools import compress
+from functools import cache, partial
+from itertools import chain
+from operator import itemgetter
 from typing import NamedTuple
 
 from gatekeeper.picks.contents import is_binary
 from gatekeeper.picks.errors import MissingObject
 from gatekeeper.picks.objects import EMPTY_BLOB, Id, Objects
-from gatekeeper.picks.trees import Change, Entry, name_of
+from gatekeeper.picks.trees import Change, Entry, folder_of, has_folder, name_of
 
 # The pieces by which git compares files: lines, split every 64 bytes.
-CHUNK = re.compile(rb"[^\n]{0,63}\n|[^\n]{64}")
+CHUNK = re.compile(rb".{0,63}+\n|.{64}")
 ALIKE, ALIKE_BY_NAME = 0.5, 0.75
 RENAME_LIMIT = 7000
 
@@ -30,11 +32,13 @@ class Renames(NamedTuple):
     in_doubt: bool
 
 
-def find_renames(objects: Objects, changes: Iterable[Change], wanted: Collection[bytes]) -> Renames:
-    """Only the `wanted` old paths are followed through an edit."""
+def find_renames(
+    objects: Objects, changes: Iterable[Change], wanted: Collection[bytes], after: Id
+) -> Renames:
+    """The changes lead to the tree `after`. Only `wanted` old paths are followed through edits."""
     finder = _Finder(objects, changes)
     finder.pair_identical(wanted)
-    finder.pair_by_name(wanted)
+    finder.pair_by_name(wanted, after)
     finder.pair_most_alike(wanted)
     return Renames(finder.renames, finder.in_doubt)
 
@@ -62,17 +66,37 @@ class _Finder:
             for old, new in zip(olds, news, strict=False):
                 self._pair(old, new)
 
-    def pair_by_name(self, wanted: Collection[bytes]) -> None:
-        names = set(map(name_of, wanted))
+    def pair_by_name(self, wanted: Collection[bytes], after: Id) -> None:
+        olds = sorted(self.gone.keys() & wanted)
+        if not olds:
+            return
+        names = set(map(name_of, olds))
         gone, added = _with_names(self.gone, names), _with_names(self.added, names)
-        for name in gone.keys() & added.keys():
-            (old, *rivals), (new, *more_rivals) = gone[name], added[name]
-            if old in wanted and not rivals and not more_rivals:
-                sizes = self._size(self.gone[old]), self._size(self.added[new])
-                if min(sizes) >= (least := ALIKE_BY_NAME * max(sizes)) > 0:
-                    pair = self._weigh(self.gone[old].id), self._weigh(self.added[new].id)
-                    if _shared(*pair) >= least:
-                        self._pair(old, new)
+        moved = cache(partial(self._where_folder_went, dict(self.renames), after))
+        for old in olds:
+            news = added.get(name := name_of(old), [])
+            if news and len(gone[name]) + len(news) > 2:
+                news = [new for new in news if folder_of(new) == moved(folder_of(old))]
+            if news and news[0] in self.added and self._is_alike_enough(old, news[0]):
+                self._pair(old, news[0])
+
+    def _where_folder_went(
+        self, identical: dict[bytes, bytes], after: Id, folder: bytes
+    ) -> bytes | None:
+        """Where most of the unchanged files of a folder are, if it is gone."""
+        if has_folder(self.objects, after, folder):
+            return None
+        near = (old for old in identical if old.startswith(folder) and folder_of(old) == folder)
+        votes = Counter(folder_of(identical[old]) for old in near)
+        most = max(votes.values(), default=0)
+        targets = [target for target, count in votes.items() if count == most]
+        return targets[0] if len(targets) == 1 else None
+
+    def _is_alike_enough(self, old: bytes, new: bytes) -> bool:
+        pair = self.gone[old], self.added[new]
+        sizes = list(map(self._size, pair))
+        least = ALIKE_BY_NAME * max(sizes)
+        return min(sizes) >= least > 0 and _shared(*(self._weigh(e.id) for e in pair)) >= least
 
     def pair_most_alike(self, wanted: Collection[bytes]) -> None:
         olds = [path for path in self.gone if path in wanted]
@@ -88,15 +112,19 @@ class _Finder:
         sizes = {old: size for old in olds if (size := self._size(self.gone[old]))}
         olds = sorted(sizes, key=sizes.__getitem__)
         weights = {old: self._weigh(self.gone[old].id) for old in sizes}
-        every_chunk = set().union(*weights.values())
+        # For each chunk, the most that it weighs in any of the old files.
+        heaviest = dict(
+            sorted(chain(*(one.items() for one in weights.values())), key=itemgetter(1))
+        )
+        every_chunk = set(heaviest)
         for new, entry in self.added.items():
             size = self._size(entry)
             least = bisect_left(olds, size * ALIKE, key=sizes.__getitem__)
             near = olds[least : bisect_right(olds, size / ALIKE, key=sizes.__getitem__)]
             if not near:
                 continue
-            hashes, lengths = self._chunks(entry.id)
-            if sum(compress(lengths, map(every_chunk.__contains__, hashes))) >= ALIKE * size:
+            common = every_chunk.intersection(self._hashes(entry.id))
+            if sum(map(heaviest.__getitem__, common)) >= ALIKE * size:
                 mine = self._weigh(entry.id)
                 for old in near:
                     if (score := _shared(weights[old], mine) / max(sizes[old], size)) >= ALIKE:
@@ -113,17 +141,19 @@ class _Finder:
         except MissingObject:
             return 0
 
-    def _chunks(self, id: Id) -> tuple[Sequence[int], bytes]:
-        """The hash and the length of each."""
+    def _hashes(self, id: Id) -> Sequence[int]:
         if id not in self.objects.chunks:
-            data = self.objects.read(id)
-            chunks = CHUNK.findall(data if is_binary(data) else data.replace(b"\r\n", b"\n"))
-            self.objects.chunks[id] = array("q", map(hash, chunks)), bytes(map(len, chunks))
+            self.objects.chunks[id] = array("q", list(map(hash, self._chunks(id))))
         return self.objects.chunks[id]
 
     def _weigh(self, id: Id) -> Weights:
-        counts = Counter(zip(*self._chunks(id), strict=True))
-        return {chunk: length * count for (chunk, length), count in counts.items()}
+        counts = Counter(self._chunks(id))
+        return {hash(chunk): len(chunk) * count for chunk, count in counts.items()}
+
+    def _chunks(self, id: Id) -> list[bytes]:
+        data = self.objects.blob(id)
+        has_crlf = b"\r" in data and not is_binary(data)
+        return CHUNK.findall(data.replace(b"\r\n", b"\n") if has_crlf else data)
 
 
 def _by_content(files: dict[bytes, Entry], ids: set[Id]) -> dict[tuple[int, Id], list[bytes]]:

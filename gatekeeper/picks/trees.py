@@ -21,8 +21,8 @@ from gatekeeper.picks.objects import EMPTY_TREE, Id, Objects
 FOLDER, FILE, EXECUTABLE, SYMLINK, SUBMODULE = 0o40000, 0o100644, 0o100755, 0o120000, 0o160000
 DEEPEST = 200
 MOST_CHANGES = 1_000_000
-RECORD = re.compile(rb"[0-7]+ [^\0]+\0.{20}", re.DOTALL)
-RECORDS_THEN_MODE = re.compile(rb"(?:[0-7]+ [^\0]+\0.{20})*+([0-7]+)", re.DOTALL)
+RECORD = re.compile(rb"[0-7]++ [^\0]++\0.{20}", re.DOTALL)
+RECORDS_THEN_MODE = re.compile(rb"(?:[^\0]++\0.{20})*+([0-7]+)", re.DOTALL)
 
 
 class Entry(NamedTuple):
@@ -91,7 +91,7 @@ def compare(objects: Objects, old: Id, new: Id, *, with_edits: bool = True) -> l
         prefix, old, new = pending.pop()
         files, folders = _compare_folder(prefix, objects.tree(old), objects.tree(new), with_edits)
         changes += files
-        pending += folders
+        pending += reversed(folders)
         if len(changes) + len(pending) > MOST_CHANGES:
             raise HistoryError(f"A change has over {MOST_CHANGES:,} files. Split it.")
     return sorted(changes, key=itemgetter(0))
@@ -109,7 +109,7 @@ def _compare_folder(
     before = {_name(record): record for record in olds - news}
     after = {_name(record): record for record in news - olds}
     files, folders = [], []
-    for name in before.keys() | after.keys():
+    for name in sorted(before.keys() | after.keys()):
         was, now = before.get(name, b""), after.get(name, b"")
         if was[:6] == now[:6] == b"40000 ":
             folders.append((prefix + name + b"/", was[-20:], now[-20:]))

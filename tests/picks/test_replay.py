@@ -46,6 +46,14 @@ CASES = {
         {"a/f": A, "b/f": A}, {"a/f": None, "b/f": None, "y/f": A, "x/f": A}, {"b/f": A2}, True,
     ),
     "moved to two places": ({"m/f": A}, {"m/f": None, "a/f": A2, "z/f": A2}, {"m/f": A20}, True),
+    "same name in two folders, one of which moved with its neighbours": (
+        {"d/f": A, "d/k": B}, {"d/f": None, "d/k": None, "e/f": A2, "e/k": B, "x/f": A + "x\n"},
+        {"d/f": A20}, True,
+    ),
+    "same name in two folders, and its own folder stays": (
+        {"d/f": A, "d/k": B, "d/s": "s\n"},
+        {"d/f": None, "d/k": None, "e/f": A2, "e/k": B, "x/f": A + "x\n"}, {"d/f": A20}, True,
+    ),
     "mode and content": ({"f": A}, {"f": Special(EXECUTABLE, A)}, {"f": A2}, True),
     "links": (
         {"l": Special(SYMLINK, "a")}, {"l": Special(SYMLINK, "b")}, {"l": Special(SYMLINK, "c")},

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from gatekeeper.picks import build_round, pick_command, prerequisites, try_picks
-from tests.picks.repos import RELEASE, edit, text
+from tests.picks.repos import RELEASE, SUBMODULE, Special, edit, text
 
 
 def needed(repo, sha):
@@ -36,6 +36,24 @@ def test_file_that_the_branch_lacks(repo):
     assert needed(repo, fix) == [merge]
     command = pick_command([merge, fix], repo.history())
     assert command == f"git cherry-pick -x -m 1 {merge[:12]} {fix[:12]}"
+
+
+def test_folder_where_the_branch_has_a_submodule(repo):
+    repo.commit("main", "Add", {"vendor/lib": Special(SUBMODULE, "1")})
+    repo.branch(RELEASE, "main")
+    removal = repo.commit("main", "Remove", {"vendor/lib": None})
+    copy = repo.commit("main", "Copy", {"vendor/lib/a": text("a"), "vendor/lib/deep/b": text("b")})
+    assert needed(repo, copy) == [removal]
+
+
+def test_wide_commit_that_drags_in_too_much_is_done_without(repo, monkeypatch):
+    monkeypatch.setattr(prerequisites, "MOST_CANDIDATES", 4)
+    first = repo.commit("main", "First", edit("ops", line7="a"))
+    for n in range(6):
+        repo.commit("main", "Step", edit("io", line3=str(n)))
+    repo.commit("main", "Sweep", edit("ops", line7="b") | edit("io", line3="b"))
+    repo.commit("main", "Back", edit("ops", line7="a"))
+    assert needed(repo, repo.commit("main", "Fix", edit("ops", line7="c"))) == [first]
 
 
 def test_command_keeps_a_prerequisite_between_the_picks_that_surround_it(repo):
