@@ -1,5 +1,6 @@
 """What `pick` and `audit` share: their options, their progress line and safe output."""
 
+import atexit
 import gc
 import sys
 from collections.abc import Callable, Iterator
@@ -27,7 +28,9 @@ def open_history(repo: Path) -> "History":
     from gatekeeper.picks import History
 
     # These commands make millions of small objects and no cycles: collecting only costs time.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
+    # Nor need they be freed one by one at the end.
+    atexit.register(gc.freeze)
     return History.open(repo)
 
 

@@ -49,7 +49,7 @@ def _drivers(text: bytes, top: bytes) -> list[tuple[bytes, Driver]]:
         if pattern.startswith(b"[attr]") and (driver := _choice(attributes, macros)):
             macros[pattern.removeprefix(b"[attr]")] = driver
     return [
-        (pattern, driver)
+        (_for_fnmatch(pattern), driver)
         for pattern, attributes in _rules(text)
         if not pattern.startswith((b"[attr]", b"!")) and (driver := _choice(attributes, macros))
     ]
@@ -71,8 +71,11 @@ def _choice(attributes: list[bytes], macros: dict[bytes, Driver]) -> Driver | No
     return None
 
 
+def _for_fnmatch(pattern: bytes) -> bytes:
+    return re.sub(rb"\\(.)", rb"[\1]", pattern.replace(b"[^", b"[!"))
+
+
 def _matches(pattern: bytes, names: Sequence[bytes]) -> bool:
-    pattern = re.sub(rb"\\(.)", rb"[\1]", pattern.replace(b"[^", b"[!"))
     if b"/" not in pattern:
         return fnmatchcase(names[-1], pattern)
     if pattern.endswith(b"/**"):
