@@ -90,7 +90,8 @@ class Surroundings:
         return detail
 
     def _lines(self, at: int, first: str, body: Body) -> Iterator[Line]:
-        size = min(60 * body.most + 100, 1000)
+        # Most lines that need their neighbours' word for it turn out to be no failure.
+        size = 200 if body.requires else min(60 * body.most + 100, 1000)
         if body.before:
             lines = islice(self._window.before(at, self._start, size), body.most)
         else:

@@ -49,6 +49,11 @@ def test_all_that_follows_a_dropped_fetch_is_its_consequence():
     assert texts(read(f"##[section]Starting: Checkout\n{output}")) == [output.split("\n")[0]]
 
 
+def test_giving_up_is_no_retry():
+    known = "main.c:1:1: error: no type\n"
+    assert len(texts(read(f"the upload broke off, not retrying\n{known}"))) == 2
+
+
 def test_each_failed_steps_root_cause_comes_early():
     many = "\n".join(f"a{n}.py:1:1: F401 unused" for n in range(20))
     log = actions_log(step("flake8", many, True), step("./ci.sh", "KeyError: 'sum'", True))

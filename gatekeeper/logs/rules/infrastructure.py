@@ -60,6 +60,11 @@ RULES = (
         "WARNING: Retrying (Retry(total=0, read=None)) after connection broken by 'ReadTimeout'",
         weight=1,
     ),
+    vague(
+        3,
+        r".*(?:[Tt]imed out|\b[Nn]ot|[Ss]topped|[Gg]ave up|[Gg]iving up|after) retrying\b",
+        "the upload broke off, not retrying",
+    ),
     notice(
         r".*(?:\b[Rr]etrying\b|[Tt]rying again|[Ww]ill retry|tries remaining)",
         "WARNING: Retrying (Retry(total=4)) after connection broken",
