@@ -33,7 +33,7 @@ node-packages:
 	cd tests && npm install --no-package-lock --no-audit --no-fund --ignore-scripts
 
 bench: install
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks $(BENCH)
 
 lock:
 	uv pip compile --quiet --universal --no-header --python-version 3.11 --extra dev \
