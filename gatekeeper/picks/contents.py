@@ -3,11 +3,13 @@
 import stat
 
 from pygit2.enums import MergeFavor, ObjectType
+from pygit2.errors import check_error
+from pygit2.ffi import C, ffi
 
 from gatekeeper.picks.attributes import Driver
-from gatekeeper.picks.lines import merge_lines
-from gatekeeper.picks.objects import EMPTY_BLOB, MergedText, Objects
-from gatekeeper.picks.trees import Entry
+from gatekeeper.picks.objects import EMPTY_BLOB, MergedText, Objects, Versions
+from gatekeeper.picks.scratch import OURS, THEIRS
+from gatekeeper.picks.trees import FILE, Entry
 
 
 def is_binary(data: bytes) -> bool:
@@ -47,11 +49,30 @@ def merge_text(
     if driver is Driver.BINARY or not (ours.is_regular and theirs.is_regular):
         return None
     ids = base.id if base and base.is_regular else EMPTY_BLOB, ours.id, theirs.id
-    texts = objects.blob(ids[0]), objects.blob(ours.id), objects.blob(theirs.id)
-    if any(map(is_binary, texts)):
-        return None
+    merged: MergedText | None
     if driver is Driver.UNION:
-        return merge_lines(*texts, MergeFavor.UNION)
-    if not (merged := objects.merged_by_git.get(ids) or objects.merged_by_libgit2.get(ids)):
-        merged = objects.merged_by_libgit2[ids] = merge_lines(*texts, MergeFavor.NORMAL)
-    return merged
+        merged = _merge_blobs(objects, ids, MergeFavor.UNION)
+    elif not (merged := objects.merged_by_git.get(ids) or objects.merged_by_libgit2.get(ids)):
+        merged = objects.merged_by_libgit2[ids] = _merge_blobs(objects, ids, MergeFavor.NORMAL)
+    return None if not merged.clean and any(is_binary(objects.blob(id)) for id in ids) else merged
+
+
+def _merge_blobs(objects: Objects, ids: Versions, favor: MergeFavor) -> MergedText:
+    # pygit2's own wrapper of this call raises on text that is not UTF-8, and cuts it at a NUL.
+    labels = [ffi.new("char[]", label) for label in (b"base", OURS, THEIRS)]
+    sides = [ffi.new("git_index_entry *") for _ in ids]
+    for side, id, label in zip(sides, ids, labels, strict=True):
+        objects.copy_to_scratch(id)
+        ffi.buffer(ffi.addressof(side, "id"))[:] = id
+        side.mode, side.path = FILE, label
+    options = ffi.new("git_merge_file_options *", {"version": 1, "favor": favor})
+    result = ffi.new("git_merge_file_result *")
+    if error := C.git_merge_file_from_index(result, objects.repository._repo, *sides, options):
+        # Reading them here names the one that is missing.
+        for id in ids:
+            objects.read(id)
+        check_error(error)
+    try:
+        return MergedText(bool(result.automergeable), ffi.buffer(result.ptr, result.len)[:])
+    finally:
+        C.git_merge_file_result_free(result)
