@@ -11,6 +11,7 @@ class Commit:
     sha: str
     subject: str
     author: str = ""
+    is_merge: bool = False
 
     @property
     def short(self) -> str:

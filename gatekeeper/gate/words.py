@@ -1,6 +1,6 @@
 """Small helpers for the sentences that people read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from gatekeeper.gate.commits import Commit
 
@@ -31,5 +31,7 @@ def name_commits(commits: Iterable[Commit]) -> str:
     return listing(map(name_commit, commits))
 
 
-def pick_command(commits: Iterable[Commit]) -> str:
-    return " ".join(["git cherry-pick -x", *(commit.short for commit in commits)])
+def pick_command(commits: Sequence[Commit]) -> str:
+    """Picks them in the order given. Git refuses a merge without `-m`, and allows it for all."""
+    mainline = ["-m 1"] if any(commit.is_merge for commit in commits) else []
+    return " ".join(["git cherry-pick -x", *mainline, *(commit.short for commit in commits)])

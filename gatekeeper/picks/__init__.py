@@ -5,7 +5,6 @@ from gatekeeper.picks.errors import BranchExists, HistoryError
 from gatekeeper.picks.history import History, Progress
 from gatekeeper.picks.mirror import Mirror, Token
 from gatekeeper.picks.named import FindPull, landed_commits
-from gatekeeper.picks.prerequisites import pick_command
 from gatekeeper.picks.pulls import audit_pull
 from gatekeeper.picks.ranges import Range, audit_range, carried, missing_from
 from gatekeeper.picks.rounds import build_round, try_in_turn, try_picks
@@ -26,7 +25,6 @@ __all__ = [
     "conflicts_between",
     "landed_commits",
     "missing_from",
-    "pick_command",
     "source_branches",
     "try_in_turn",
     "try_picks",

@@ -111,7 +111,8 @@ class History:
     def commit(self, sha: str) -> Commit:
         revision = self.objects.revision(sha)
         author = to_text(revision.author.partition(b"<")[0].strip())
-        return Commit(sha, subject_of(revision.message), author[:LONGEST_SUBJECT])
+        is_merge = len(revision.parents) > 1
+        return Commit(sha, subject_of(revision.message), author[:LONGEST_SUBJECT], is_merge)
 
     def commits(self, shas: Sequence[str]) -> tuple[Commit, ...]:
         return tuple(map(self.commit, shas))

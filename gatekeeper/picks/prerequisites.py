@@ -7,11 +7,12 @@ rest can do without is dropped.
 
 import json
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
 
 from gatekeeper.gate.commits import Prerequisites
+from gatekeeper.gate.words import pick_command
 from gatekeeper.picks import diffs, trees
 from gatekeeper.picks.errors import MissingObject
 from gatekeeper.picks.history import History
@@ -46,15 +47,9 @@ def find_prerequisites(
             sequence = _search(history, branch, onto, wanted, time.monotonic() + seconds)
         history.cache.put("prerequisites", {key: json.dumps([sequence, seconds]).encode()})
     if needed := [sha for sha in sequence or () if sha not in wanted]:
-        return Prerequisites(history.commits(needed), command=pick_command(sequence, history))
+        command = pick_command(history.commits(sequence))
+        return Prerequisites(history.commits(needed), command=command)
     return Prerequisites(cut_short=sequence is None)
-
-
-def pick_command(commits: Iterable[str], history: History) -> str:
-    """The command that picks these commits, in the order given."""
-    shas = list(commits)
-    mainline = ["-m", "1"] if any(len(history.parents(sha)) > 1 for sha in shas) else []
-    return " ".join(["git", "cherry-pick", "-x", *mainline, *(sha[:12] for sha in shas)])
 
 
 def _search(

@@ -58,7 +58,7 @@ def test_stdin_tries_each_alone_however_it_was_saved(run, two):
 def test_a_person_is_given_the_command_to_run(run, two):
     out = run("pick", "--prerequisites", "--onto", RELEASE, "main").out
     assert "src/ops.py: both changed\n    <<<<<<< branch" in out
-    assert f"Run: git cherry-pick -x {two[0][:12]} {two[1][:12]}\n" in out
+    assert f"Run: git cherry-pick -x {two[0][:10]} {two[1][:10]}\n" in out
 
 
 def test_audit_has_a_row_for_every_commit(repo, run):

@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from gatekeeper.picks import build_round, pick_command, prerequisites, try_picks
+from gatekeeper.gate.words import pick_command
+from gatekeeper.picks import build_round, prerequisites, try_picks
 from tests.picks.repos import RELEASE, SUBMODULE, Special, edit, text
 
 
@@ -34,8 +35,6 @@ def test_file_that_the_branch_lacks(repo):
     merge, _ = repo.merge_pull(7, "Add", edit("new"), {"NEWS": "x"})
     fix = repo.commit("main", "Fix", edit("new", line7="x"))
     assert needed(repo, fix) == [merge]
-    command = pick_command([merge, fix], repo.history())
-    assert command == f"git cherry-pick -x -m 1 {merge[:12]} {fix[:12]}"
 
 
 def test_folder_where_the_branch_has_a_submodule(repo):
@@ -61,7 +60,7 @@ def test_command_keeps_a_prerequisite_between_the_picks_that_surround_it(repo):
     history, tip = repo.history(), repo.tip(RELEASE)
     found = prerequisites.find_prerequisites(history, tip, history.tree(tip), steps[::2])
     assert [commit.sha for commit in found.commits] == [steps[1]]
-    assert found.command == pick_command(steps, history)
+    assert found.command == pick_command(history.commits(steps))
 
 
 def test_conflict_of_the_branchs_own_making_has_none(repo):

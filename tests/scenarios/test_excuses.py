@@ -196,6 +196,18 @@ def test_commit_that_cured_main_is_suggested_and_the_pick_is_blamed(world):
     assert [commit.sha for commit in item.suspects] == [pr.head]
 
 
+def test_cure_that_is_a_merge_gets_a_command_that_git_takes(world):
+    source = world.repo.land({"tests/test_ops.py": "def test_neg(): ...\n"}, "Test negation")
+    world.repo.start_run("CI", "main").finish(failing=fails(NEW))
+    cure = world.land_fix(method="merge")
+    world.repo.start_run("CI", "main").finish()
+    pr = world.repo.open_pr(RELEASE, picks=[source])
+    pr.start_run("CI").finish(failing=fails(NEW))
+
+    command = world.item(pr, "new_failure").command
+    assert command == f"git cherry-pick -x -m 1 {cure.merge_commit[:10]}"
+
+
 def test_no_log_is_fetched_twice(world):
     world.repo.start_run("CI", RELEASE).finish(failing=fails(OLD))
     failing_pick(world, OLD)

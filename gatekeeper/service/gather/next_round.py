@@ -6,7 +6,8 @@ from dataclasses import replace
 from gatekeeper.gate.commits import Outcome, Trial
 from gatekeeper.gate.ledger import Entry, NextRound, Plan, RoundPick, Stage
 from gatekeeper.gate.ledger_text import MOST_PICKS
-from gatekeeper.picks import pick_command, try_picks
+from gatekeeper.gate.words import pick_command
+from gatekeeper.picks import try_picks
 from gatekeeper.service.gather.ledger import Ledger
 
 # Each search for prerequisites can take seconds.
@@ -64,7 +65,7 @@ class _Planner:
     def with_command(self, entry: Entry) -> Entry:
         needed = [each.sha for each in entry.prerequisites.commits or ()]
         shas = self.ledger.range.main.in_order([*needed, *self.commits[entry.key]])
-        return replace(entry, command=pick_command(shas, self.git))
+        return replace(entry, command=pick_command(self.git.commits(shas)))
 
     def _searched(self, trial: Trial, applied: Sequence[str]) -> Trial:
         trials = try_picks(self.git, self.onto, [*applied, trial.commit.sha])
