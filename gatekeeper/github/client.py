@@ -49,8 +49,10 @@ class GitHub:
         """Seconds until such work should begin, as far as this machine's processes know."""
         return self._http.limits.wait_for(priority)
 
-    def token(self) -> str | None:
-        """For git, as the password of `x-access-token`."""
+    def token(self, rejected: str | None = None) -> str | None:
+        """For git, as the password of `x-access-token`. Not `rejected`, if another can be had."""
+        if rejected:
+            self._http.credentials.renew(rejected)
         return self._http.credentials.token()
 
     def repo(self, full_name: str) -> RepoApi:

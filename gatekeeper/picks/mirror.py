@@ -3,10 +3,11 @@
 import base64
 import re
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 from urllib.parse import urlsplit
 
 import pygit2
@@ -16,8 +17,6 @@ from gatekeeper.picks.cache import Cache
 from gatekeeper.picks.command import GitFailed, run_git
 from gatekeeper.picks.errors import BranchExists, HistoryError
 from gatekeeper.picks.history import SHA, History, Progress
-
-Token = Callable[[], str | None]
 
 SETTINGS = {
     # Git would send the token on to wherever it is redirected.
@@ -31,8 +30,11 @@ SETTINGS = {
     "commitGraph.generationVersion": "1",
 }
 ABSENT = re.compile(r"(?:couldn't find remote ref|not our ref|unadvertised object) ([^\s]+)")
+BAD_TOKEN = re.compile(
+    r"Authentication failed|could not read (Username|Password)|(returned error:|HTTP) 401"
+)
 REFUSED = re.compile(
-    r"Authentication failed|could not read (Username|Password)|returned error: 40[134]"
+    rf"{BAD_TOKEN.pattern}|returned error: 40[34]"
     r"|repository '.*' not found|does not appear to be a git repository"
 )
 OUTAGE = re.compile(
@@ -40,6 +42,11 @@ OUTAGE = re.compile(
     r"|not valid: |protocol error|bad line length|invalid server response|remote error"
     r"|Could not read from remote|index-pack failed|No space left|on the remote side"
 )
+
+
+class Token(Protocol):
+    def __call__(self, rejected: str | None = None) -> str | None:
+        """The token for git: another than `rejected`, if one can be had."""
 
 
 @dataclass(frozen=True)
@@ -56,19 +63,9 @@ class Remote:
         parts = urlsplit(self.url)
         if "@" in parts.netloc:
             raise HistoryError("The clone URL holds a user or a password. Pass a token instead.")
-        settings = dict(SETTINGS)
-        if parts.scheme in ("http", "https") and (token := self.token()):
-            login = base64.b64encode(f"x-access-token:{token}".encode()).decode()
-            settings["http.extraHeader"] = f"Authorization: Basic {login}"
+        token = self.token() if parts.scheme in ("http", "https") else None
         try:
-            output = run_git(
-                self.mirror.path,
-                *(verb, *options, "--", self.url, *specs),
-                stdin=stdin.encode(),
-                settings=settings,
-                protocols="https:http:file",
-                timeout=self.mirror.timeout,
-            )
+            output = self._run([verb, *options, "--", self.url, *specs], stdin, token)
         except GitFailed as error:
             if REFUSED.search(error.output):
                 raise HistoryError(
@@ -79,6 +76,29 @@ class Remote:
                 raise Unavailable(f"git {verb} did not get through: {error.cause}") from None
             raise
         return output.decode(errors="replace")
+
+    def _run(
+        self, arguments: Sequence[str], stdin: str, token: str | None, may_renew: bool = True
+    ) -> bytes:
+        settings = dict(SETTINGS)
+        if token:
+            login = base64.b64encode(f"x-access-token:{token}".encode()).decode()
+            settings["http.extraHeader"] = f"Authorization: Basic {login}"
+        try:
+            return run_git(
+                self.mirror.path,
+                *arguments,
+                stdin=stdin.encode(),
+                settings=settings,
+                protocols="https:http:file",
+                timeout=self.mirror.timeout,
+            )
+        except GitFailed as error:
+            # GitHub may revoke a token before it expires.
+            is_rejected = may_renew and token and BAD_TOKEN.search(error.output)
+            if not is_rejected or (fresh := self.token(token)) == token:
+                raise
+        return self._run(arguments, stdin, fresh, may_renew=False)
 
     def fetch_refs(self, refs: Mapping[str, str]) -> None:
         """Copy remote refs or commits to local refs, and drop those that the remote lacks."""
@@ -93,6 +113,13 @@ class Remote:
                 if not absent or absent[1] not in refs:
                     raise
                 run_git(self.mirror.path, "update-ref", "-d", refs.pop(absent[1]))
+
+    def refs(self, kind: str) -> dict[str, str]:
+        """The commit of each of the `heads` or `tags`, by name."""
+        listed = self.git("ls-remote", [f"--{kind}"])
+        rows = (line.partition(f"\trefs/{kind}/") for line in listed.split("\n"))
+        # An annotated tag is listed twice, and its second line names the commit.
+        return {name.removesuffix("^{}"): sha for sha, _, name in rows if name}
 
     def fetch(self, pulls: Sequence[int], commits: Sequence[str]) -> None:
         with self.mirror.locked():
@@ -143,9 +170,11 @@ class Mirror:
 
     def remote_tips(self, clone_url: str, token: Token) -> dict[str, str]:
         """Every branch's present tip. It fetches nothing, and waits for no lock."""
-        listed = Remote(self, clone_url, token).git("ls-remote", ["--heads"])
-        rows = (line.partition("\trefs/heads/") for line in listed.split("\n"))
-        return {name: sha for sha, _, name in rows if name}
+        return Remote(self, clone_url, token).refs("heads")
+
+    def remote_tags(self, clone_url: str, token: Token) -> dict[str, str]:
+        """Every tag's commit. Asking git costs none of the API's quota."""
+        return Remote(self, clone_url, token).refs("tags")
 
     def push_new_branch(self, clone_url: str, token: Token, sha: str, name: str) -> None:
         """Create a branch. One that is at this very commit already is left in peace."""

@@ -7,7 +7,10 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 TOKEN = "ghs_not-a-real-token"
-LOGIN = base64.b64encode(f"x-access-token:{TOKEN}".encode()).decode()
+
+
+def login(token):
+    return base64.b64encode(f"x-access-token:{token}".encode()).decode()
 
 
 class GitServer(ThreadingHTTPServer):
@@ -16,6 +19,7 @@ class GitServer(ThreadingHTTPServer):
         self.root = repo.path
         self.url = f"http://127.0.0.1:{self.server_port}/.git"
         self.requests = 0
+        self.token = TOKEN
         # Called for each request. A status that it returns is the answer.
         self.interfere = lambda: None
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -25,7 +29,8 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests += 1
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        refusal = None if self.headers["Authorization"] == f"Basic {LOGIN}" else 401
+        is_known = self.headers["Authorization"] == f"Basic {login(self.server.token)}"
+        refusal = None if is_known else 401
         if status := self.server.interfere() or refusal:
             self.send_error(status)
             return

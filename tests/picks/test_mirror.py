@@ -1,13 +1,18 @@
 import shutil
 import threading
 from concurrent.futures import ProcessPoolExecutor
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from itertools import count
 from multiprocessing import get_context
 
 import psutil
 import pytest
 
 from gatekeeper.errors import Unavailable
+from gatekeeper.github.auth import Grant, InstallationToken
+from gatekeeper.github.client import GitHub
+from gatekeeper.github.transport import Transport
+from gatekeeper.github.wire import Wire
 from gatekeeper.picks import (
     BranchExists,
     HistoryError,
@@ -16,7 +21,7 @@ from gatekeeper.picks import (
     audit_range,
     build_round,
 )
-from tests.picks.git_server import LOGIN, TOKEN, GitServer
+from tests.picks.git_server import TOKEN, GitServer, login
 from tests.picks.repos import RELEASE, edit, picked_from
 
 FIX = edit("ops", line7="fixed")
@@ -34,7 +39,7 @@ def mirror(tmp_path):
     return Mirror(tmp_path / "mirrors" / "engine.git")
 
 
-def token():
+def token(rejected=None):
     return TOKEN
 
 
@@ -87,13 +92,59 @@ def test_token_reaches_no_command_line_and_no_file(mirror, server, sync):
     everything = " ".join(seen).encode() + b"".join(files)
     assert "fetch" in seen
     assert TOKEN.encode() not in everything
-    assert LOGIN.encode() not in everything
+    assert login(TOKEN).encode() not in everything
 
 
 def test_bad_token_is_named_but_not_shown(mirror, server):
     with pytest.raises(HistoryError, match="Check that the token may read") as raised:
-        mirror.sync(server.url, lambda: "wrong-secret", branches=["main"])
+        mirror.sync(server.url, lambda rejected=None: "wrong-secret", branches=["main"])
     assert "wrong-secret" not in str(raised.value)
+
+
+@pytest.fixture
+def app_token():
+    """An installation's tokens, as the service hands them to git: ghs_1, ghs_2 and so on."""
+    numbers, expiry = count(1), datetime.now(UTC) + timedelta(hours=1)
+
+    def mint():
+        return Grant(token=f"ghs_{next(numbers)}", expires_at=expiry)
+
+    return GitHub(Transport(Wire(None), InstallationToken("installation", mint, None), None)).token
+
+
+def test_token_that_is_revoked_early_is_replaced(repo, mirror, server, app_token):
+    fix = repo.commit("main", "Fix", FIX)
+    server.token = "ghs_2"
+    assert mirror.sync(server.url, app_token, branches=["main"]).tip("main") == fix
+    server.token = "ghs_3"
+    mirror.push_new_branch(server.url, app_token, fix, "round-1")
+    server.token = "ghs_4"
+    assert mirror.remote_tips(server.url, app_token)["round-1"] == fix
+
+
+@pytest.mark.parametrize("after", [1, 2])
+def test_token_that_is_revoked_during_a_fetch_is_replaced(repo, mirror, server, app_token, after):
+    def revoke():
+        server.token = "ghs_2" if server.requests >= after else "ghs_1"
+
+    server.token, server.interfere = "ghs_1", revoke
+    assert mirror.sync(server.url, app_token, branches=["main"]).tip("main") == repo.tip("main")
+    assert app_token() == "ghs_2"
+
+
+@pytest.mark.parametrize(("status", "last"), [(401, "ghs_2"), (403, "ghs_1"), (404, "ghs_1")])
+def test_token_is_replaced_once_and_only_if_it_is_unknown(mirror, server, app_token, status, last):
+    server.interfere = lambda: status
+    with pytest.raises(HistoryError, match="Check that the token may read"):
+        mirror.sync(server.url, app_token, branches=["main"])
+    assert app_token() == last
+
+
+def test_tags_are_listed_by_their_commits(repo, mirror, server):
+    repo.git("tag", "light", RELEASE)
+    repo.git("tag", "-m", "Annotated", "v2.0", "main")
+    tags = mirror.remote_tags(server.url, token)
+    assert tags == {"light": repo.tip(RELEASE), "v2.0": repo.tip("main")}
 
 
 @pytest.mark.parametrize("status", [429, 500, 502])

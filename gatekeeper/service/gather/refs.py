@@ -7,7 +7,6 @@ from gatekeeper.gate.policy import POLICY_PATH
 from gatekeeper.gate.release_names import is_of_line, version_of
 from gatekeeper.gate.words import listing, shorten
 from gatekeeper.service.gather.snapshot import Snapshot
-from gatekeeper.service.gather.tags import remote_tags
 
 _DIGITS = re.compile(r"[0-9a-f]{7,40}")
 
@@ -24,7 +23,8 @@ def release_branch(snapshot: Snapshot, typed: str) -> str:
 def release_commit(snapshot: Snapshot, typed: str, branch: str | None) -> tuple[str, str | None]:
     """The commit is None for a branch's tip. `branch` chooses among those that hold a commit."""
     repo, ref = snapshot.repo, typed.strip()
-    tagged = remote_tags(repo).get(ref.removeprefix("refs/tags/"))
+    tags = repo.mirror.remote_tags(repo.record.clone_url, repo.github.token)
+    tagged = tags.get(ref.removeprefix("refs/tags/"))
     if tagged and snapshot.tips.get(ref, tagged) != tagged:
         raise GatekeeperError(f"{ref} is ambiguous. Write refs/tags/{ref} or refs/heads/{ref}.")
     if ref in snapshot.tips or ref.startswith("refs/heads/"):

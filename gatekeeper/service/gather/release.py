@@ -18,7 +18,7 @@ from gatekeeper.service.gather.pull import gaps_in_coverage
 from gatekeeper.service.gather.release_ci import gather_release_ci
 from gatekeeper.service.gather.snapshot import Checkout, Snapshot
 from gatekeeper.service.gather.survey import check_out, survey_release
-from gatekeeper.service.gather.tags import release_tags, remote_tags
+from gatekeeper.service.gather.tags import release_tags
 from gatekeeper.store import pulls, waivers
 
 
@@ -40,7 +40,8 @@ def gather_release(
     checkout, open_pulls = check_out(snapshot, branch, [commit] if commit else [])
     checkout = replace(checkout, tip=commit or checkout.tip)
     survey = survey_release(checkout, open_pulls)
-    tagged_as, last_tag = release_tags(checkout, remote_tags(repo))
+    tags = repo.mirror.remote_tags(repo.record.clone_url, repo.github.token)
+    tagged_as, last_tag = release_tags(checkout, tags)
     return ReleaseFacts(
         now=now,
         ci=gather_release_ci(checkout, now, own_run),

@@ -1,22 +1,10 @@
-"""A repository's tags, as they are now. Asking git costs none of the API's quota."""
+"""Finds the releases of a branch among the repository's tags."""
 
 from collections.abc import Mapping
 
 from gatekeeper.gate.release import Tag
 from gatekeeper.gate.release_names import is_final_tag, is_of_line, version_of
-from gatekeeper.picks.mirror import Remote
-from gatekeeper.service.context import Repo
 from gatekeeper.service.gather.snapshot import Checkout
-
-
-def remote_tags(repo: Repo) -> dict[str, str]:
-    """Each tag's commit."""
-    listed = Remote(repo.mirror, repo.record.clone_url, repo.github.token).git(
-        "ls-remote", ["--tags"]
-    )
-    rows = (line.partition("\trefs/tags/") for line in listed.split("\n"))
-    # An annotated tag is listed twice, and its second line names the commit.
-    return {name.removesuffix("^{}"): sha for sha, _, name in rows if name}
 
 
 def release_tags(checkout: Checkout, tags: Mapping[str, str]) -> tuple[str | None, Tag | None]:
