@@ -144,7 +144,7 @@ def _tests_branch(run: WorkflowRun, branch: str) -> bool:
 
 def _has_failed_jobs(run: Run) -> bool:
     latest = {job.name: job.outcome for job in run.jobs}
-    return any(outcome.failed or outcome is Outcome.CANCELLED for outcome in latest.values())
+    return any(outcome.went_wrong for outcome in latest.values())
 
 
 def _tells_of_hang(reading: Reading) -> bool:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from pydantic import AwareDatetime
 
-from gatekeeper.ci.copies import distinct, went_wrong
+from gatekeeper.ci.copies import distinct
 from gatekeeper.ci.remote import grouped
 from gatekeeper.ci.replies import CamelReply
 from gatekeeper.gate.runs import Outcome, Step
@@ -68,7 +68,7 @@ class Record(CamelReply):
         if self.state != "completed":
             return Outcome.RUNNING
         outcome = RESULTS.get(self.result, Outcome.FAILED)
-        if went_wrong(outcome) and any("longer than the maximum time" in e for e in self.errors):
+        if outcome.went_wrong and any("longer than the maximum time" in e for e in self.errors):
             return Outcome.TIMED_OUT
         return outcome
 
@@ -101,6 +101,9 @@ class Execution:
 
 
 def _step_outcome(task: Record) -> Outcome:
+    if task.tolerated:
+        # The job went on, so the steps that it skips later were not held back by this one.
+        return Outcome.PASSED
     never_ran = task.result == "abandoned" and task.start_time is None
     return Outcome.SKIPPED if never_ran else task.outcome
 
@@ -127,7 +130,7 @@ class Timeline(CamelReply):
     def executions(self) -> list[Execution]:
         leaves = [leaf for top in self.children.get("", ()) for leaf in self._leaves(top, "", 3)]
         failures = [
-            record for _, record in leaves if went_wrong(record.outcome) and not record.tolerated
+            record for _, record in leaves if record.outcome.went_wrong and not record.tolerated
         ]
         return [
             self.execution(name, record, self._outcome(record, failures))

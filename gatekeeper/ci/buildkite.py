@@ -7,7 +7,7 @@ from functools import partial
 
 from pydantic import AwareDatetime, RootModel
 
-from gatekeeper.ci.copies import check_names_by_job, copied_run, distinct, went_wrong, with_attempts
+from gatekeeper.ci.copies import check_names_by_job, copied_run, distinct, with_attempts
 from gatekeeper.ci.http import Client
 from gatekeeper.ci.provider import Report
 from gatekeeper.ci.remote import MAX_BRANCH_RUNS, Link, RemoteProvider, grouped
@@ -112,7 +112,7 @@ class Build(Reply):
         outcome = STATES.get(job.state, Outcome.RUNNING)
         if job.state == "waiting" and self.outcome is Outcome.NEEDS_APPROVAL:
             return Outcome.NEEDS_APPROVAL
-        if not outcome.ended and went_wrong(self.outcome) and job.started_at is None:
+        if not outcome.ended and self.outcome.went_wrong and job.started_at is None:
             return Outcome.CANCELLED
         return outcome
 

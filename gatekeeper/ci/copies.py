@@ -28,10 +28,6 @@ def worst(outcomes: Iterable[Outcome]) -> Outcome:
     return min(outcomes, key=WORST_FIRST.index, default=Outcome.RUNNING)
 
 
-def went_wrong(outcome: Outcome) -> bool:
-    return outcome.failed or outcome is Outcome.CANCELLED
-
-
 def oldest_first(reports: Iterable[Report]) -> list[Report]:
     # GitHub's times are whole seconds; its ids, which grow, break the ties.
     return sorted(reports, key=lambda report: (report.started_at, len(report.id), report.id))
@@ -111,7 +107,9 @@ def accounted_for(run: Run) -> Run:
     """The run, with a job for a result that would otherwise show in none of them."""
     outcomes = [job.outcome for job in present_jobs(run.jobs) if not job.tolerated]
     if run.outcome.ended:
-        shown = any(map(went_wrong, outcomes)) if went_wrong(run.outcome) else bool(run.jobs)
+        shown = (
+            any(each.went_wrong for each in outcomes) if run.outcome.went_wrong else bool(run.jobs)
+        )
     else:
         shown = not all(outcome.ended for outcome in outcomes)
     if shown:

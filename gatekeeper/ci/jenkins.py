@@ -8,7 +8,7 @@ from functools import partial
 from urllib.parse import unquote
 
 from gatekeeper.ci import jenkins_builds as api
-from gatekeeper.ci.copies import copied_run, oldest_first, standing, went_wrong
+from gatekeeper.ci.copies import copied_run, oldest_first, standing
 from gatekeeper.ci.http import Client, Missing, basic_credentials
 from gatekeeper.ci.provider import Report, RerunRefused
 from gatekeeper.ci.remote import MAX_BRANCH_RUNS, Link, RemoteProvider, grouped
@@ -273,7 +273,7 @@ def _configurations(build: api.Build) -> Iterator[tuple[str, Outcome]]:
 
 def _console(link: Link, build: api.Build) -> Iterator[bytes]:
     for name, outcome in _configurations(build):
-        if went_wrong(outcome):
+        if outcome.went_wrong:
             yield from link.client.log(_address(link).join(name, build.number, "consoleText"))
     yield from link.client.log(_address(link).join(build.number, "consoleText"))
 

@@ -11,7 +11,6 @@ from gatekeeper.ci.copies import (
     copied_job,
     oldest_first,
     standing,
-    went_wrong,
     without_stale_placeholders,
     worst,
 )
@@ -142,14 +141,14 @@ class RemoteProvider(ABC):
         linked = [report for report in links if links[report] == link]
         names = tuple(dict.fromkeys([*run.check_names, *self.run_names(linked)]))
         of_jobs = {job.check_name for job in run.jobs}
-        of_failures = {job.check_name for job in run.jobs if went_wrong(job.outcome)}
+        of_failures = {job.check_name for job in run.jobs if job.outcome.went_wrong}
         # Beside a build that failed, another failure is taken to be a report of the same one.
         extra = [
             copied_job(report, report.name, run.attempt)
             for report in linked
             if report in newest
             and not (report.name in names or self.is_own(report))
-            and report.name not in (of_failures if went_wrong(report.outcome) else of_jobs)
+            and report.name not in (of_failures if report.outcome.went_wrong else of_jobs)
             and Outcome.PASSED in (run.outcome, report.outcome)
         ]
         return replace(

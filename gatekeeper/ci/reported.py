@@ -9,7 +9,7 @@ from gatekeeper.ci.github_reruns import refusals_as_certain
 from gatekeeper.ci.provider import Report, RerunRefused
 from gatekeeper.errors import GatekeeperError
 from gatekeeper.gate.findings import LogRule, Reading
-from gatekeeper.gate.runs import ACTIONS, REPORTED, Evidence, Job, Outcome, Run
+from gatekeeper.gate.runs import ACTIONS, REPORTED, Evidence, Job, Run
 from gatekeeper.github.checks import CheckRun, CheckSuite, Status
 from gatekeeper.github.repos import RepoApi
 from gatekeeper.logs import read_notes
@@ -17,7 +17,6 @@ from gatekeeper.logs import read_notes
 _CHECK = "check-"
 _STATUS = "status-"
 _NEVER = datetime.max.replace(tzinfo=UTC)
-_FAULTS = (Outcome.FAILED, Outcome.TIMED_OUT, Outcome.CANCELLED)
 
 
 def check_report(check: CheckRun, suite: CheckSuite) -> Report:
@@ -169,6 +168,6 @@ def _report_of(job: Job, reports: Sequence[Report]) -> Report | None:
     if own := next((report for report in reports if report.id == job.id), None):
         return own
     name = job.check_name or job.name
-    failures = [each for each in reports if each.name == name and each.outcome in _FAULTS]
+    failures = [each for each in reports if each.name == name and each.outcome.went_wrong]
     ended = job.finished_at or _NEVER
     return min(failures, key=lambda each: abs((each.finished_at or _NEVER) - ended), default=None)

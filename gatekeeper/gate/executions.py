@@ -1,15 +1,13 @@
 """Which of a job's executions on one commit decides."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 
 from gatekeeper.gate.runs import ACTIONS, Job, JobKey, Outcome, Run
 from gatekeeper.gate.verdict import RunRef
-from gatekeeper.gate.workflows import Workflow, WorkflowJob
-
-PULL_EVENTS = frozenset({"pull_request", "pull_request_target"})
+from gatekeeper.gate.workflows import Place, Workflow, WorkflowJob, places_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,11 +60,17 @@ class Pipeline:
     """One pipeline's runs on one commit for one event, in the order that they last started."""
 
     runs: tuple[Run, ...]
-    workflow: Workflow | None = None
+    # All of the commit's, by path. Empty for other CI.
+    workflows: Mapping[str, Workflow]
+    _places: dict[str, list[Place]] = field(default_factory=dict, compare=False)
 
     @property
     def latest(self) -> Run:
         return self.runs[-1]
+
+    @property
+    def workflow(self) -> Workflow | None:
+        return self.workflows.get(self.latest.pipeline)
 
     @cached_property
     def executions(self) -> list[Execution]:
@@ -93,16 +97,28 @@ class Pipeline:
         return [job for job in self.workflow.jobs if job not in seen]
 
     def definition(self, execution: Execution) -> WorkflowJob | None:
+        """In the pipeline's own file, where it may only call another workflow."""
         return self.workflow.job_named(execution.job.name) if self.workflow else None
+
+    def places(self, execution: Execution) -> list[Place]:
+        name = execution.job.name
+        if name not in self._places:
+            self._places[name] = places_of(name, self.latest.pipeline, self.workflows)
+        return self._places[name]
+
+    def work(self, execution: Execution) -> WorkflowJob | None:
+        """The definition that holds its steps, or else the last caller that is known."""
+        return next((place.job for place in reversed(self.places(execution))), None)
 
     def needs(self, execution: Execution, other: Execution) -> bool:
         """Whether the first job may have waited for the other. In doubt, it did."""
-        mine, theirs = self.definition(execution), self.definition(other)
-        if not (self.workflow and mine and theirs):
-            return True
-        # What the jobs of a called workflow need of each other is not in this file.
-        called = mine is theirs and " / " in execution.job.name
-        return called or theirs.id in self.workflow.upstream(mine)
+        shared = None
+        for mine, theirs in zip(self.places(execution), self.places(other), strict=False):
+            if mine.job is not theirs.job:
+                return theirs.job.id in mine.workflow.upstream(mine.job)
+            shared = mine
+        # What the jobs of a workflow that can't be read need of each other is not known.
+        return shared is None or " / " in shared.name
 
     def being_repeated(self, execution: Execution) -> Run | None:
         """A later run or attempt that is under way, and may yet replace this execution."""
@@ -135,15 +151,25 @@ def run_ref(run: Run) -> RunRef:
 
 
 def pipelines(runs: Iterable[Run], workflows: Mapping[str, Workflow]) -> list[Pipeline]:
-    groups: dict[tuple[str, str, str], list[Run]] = {}
+    groups: dict[tuple[str, str, str, str], list[Run]] = {}
     for run in sorted(runs, key=run_order):
-        group = groups.setdefault((run.provider, run.pipeline, run.event), [])
+        apart = run.id if run.contested else ""
+        group = groups.setdefault((run.provider, run.pipeline, run.event, apart), [])
         if not (group and _is_dropped_duplicate(run, group[-1])):
             group.append(run)
     return [
-        Pipeline(tuple(group), workflows.get(pipeline) if provider == ACTIONS else None)
-        for (provider, pipeline, _), group in sorted(groups.items())
+        Pipeline(tuple(group), workflows if provider == ACTIONS else {})
+        for (provider, *_), group in sorted(groups.items())
     ]
+
+
+def with_workflow_names(runs: Iterable[Run], workflows: Mapping[str, Workflow]) -> tuple[Run, ...]:
+    """GitHub names a run after its `run-name`, which a PR's title or branch may fill in."""
+    names = {path: each.name for path, each in workflows.items() if each.jobs}
+    return tuple(
+        replace(run, title=names.get(run.pipeline, run.title)) if run.provider == ACTIONS else run
+        for run in runs
+    )
 
 
 def _is_dropped_duplicate(run: Run, earlier: Run) -> bool:
@@ -178,8 +204,7 @@ def _replaces(later: Execution, earlier: Execution) -> bool:
         return not earlier.failed
     if later.passed:
         # A pass that skipped the very step that failed, or was cut short, has shown nothing.
-        unfinished = (Outcome.FAILED, Outcome.TIMED_OUT, Outcome.CANCELLED)
-        stopped_in = {step.name for step in earlier.job.steps if step.outcome in unfinished}
+        stopped_in = {step.name for step in earlier.job.steps if step.outcome.went_wrong}
         skipped = {step.name for step in later.job.steps if step.outcome is Outcome.SKIPPED}
         return earlier.passed or not stopped_in & skipped
     return True

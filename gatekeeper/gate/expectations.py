@@ -5,12 +5,13 @@ from datetime import datetime, timedelta
 
 from gatekeeper.gate.codes import Code, State
 from gatekeeper.gate.deadlines import waiting_until
+from gatekeeper.gate.executions import Pipeline
 from gatekeeper.gate.facts import CiFacts, Expectation, Origin
 from gatekeeper.gate.pipeline_items import OTHER_GATES, job_names, judged_pipelines, run_names
 from gatekeeper.gate.policy import POLICY_PATH, Policy, matches
-from gatekeeper.gate.runs import ACTIONS, Outcome, Run
+from gatekeeper.gate.runs import ACTIONS, REPORTED, Run
 from gatekeeper.gate.verdict import Item, Reach, Remedy, Section
-from gatekeeper.gate.workflows import file_names
+from gatekeeper.gate.workflows import file_names, is_paperwork
 
 _SUMMARIES = {
     Origin.WORKFLOW: "Its triggers match this commit, but it has not reported.",
@@ -64,9 +65,10 @@ def _not_started(key: str, subject: str, summary: str, remedy: Remedy, reach: Re
 
 def _start_deadline(ci: CiFacts, policy: Policy) -> datetime:
     """One pipeline may start another, so the short clock runs only once all is quiet."""
-    if any(run.outcome in (Outcome.RUNNING, Outcome.NEEDS_APPROVAL) for run in ci.runs):
+    runs = [run for pipeline in judged_pipelines(ci, policy) for run in pipeline.runs]
+    if not all(run.outcome.ended for run in runs):
         return ci.since + timedelta(hours=policy.deadline_hours)
-    ends = [job.finished_at or run.started_at for run in ci.runs for job in run.jobs]
+    ends = [job.finished_at or run.started_at for run in runs for job in run.jobs]
     return max([ci.since, *ends]) + timedelta(minutes=policy.start_deadline_minutes)
 
 
@@ -98,7 +100,12 @@ def _meets(run: Run, expected: Expectation) -> bool:
 
 
 def _anything_tests(ci: CiFacts, policy: Policy) -> bool:
-    return any(
-        pipeline.workflow is None or pipeline.workflow.tests_code
-        for pipeline in judged_pipelines(ci, policy)
-    )
+    return any(map(_tests_code, judged_pipelines(ci, policy)))
+
+
+def _tests_code(pipeline: Pipeline) -> bool:
+    if pipeline.workflow:
+        return pipeline.workflow.tests_code
+    run = pipeline.latest
+    # GitHub's own runs, such as those of CodeQL and Copilot, have no file.
+    return run.event != "dynamic" and not (run.provider == REPORTED and is_paperwork(run.title))

@@ -131,7 +131,6 @@ class Freeze:
 @dataclass(frozen=True, slots=True)
 class Facts:
     now: datetime
-    author: str
     ci: CiFacts
     picks: PickReport
     policy_problem: str | None = None

@@ -1,6 +1,6 @@
 """Judges one job of a pipeline."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -11,10 +11,12 @@ from gatekeeper.gate.failures import Failure, cause_of, quote
 from gatekeeper.gate.findings import Kind
 from gatekeeper.gate.policy import Policy
 from gatekeeper.gate.run_items import unfinished
-from gatekeeper.gate.runs import ACTIONS, Job, Outcome, Run
+from gatekeeper.gate.runs import ACTIONS, Job, Outcome
 from gatekeeper.gate.verdict import Item, Link, Remedy, Section
 from gatekeeper.gate.words import listing
-from gatekeeper.gate.workflows import WorkflowJob, never_runs
+from gatekeeper.gate.workflows import Workflow, WorkflowJob, never_runs, skips_drafts
+
+_Ruling = Callable[[Workflow, WorkflowJob, str, str], bool]
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ class JobJudge:
         )
 
     def _failure(self, item: Item, execution: Execution) -> Failure:
-        return Failure(item, execution, self.pipeline.definition(execution), self.ci)
+        return Failure(item, execution, self.pipeline.work(execution), self.ci)
 
     def _passed(self, item: Item, history: JobHistory) -> Item:
         if history.failures:
@@ -98,15 +100,19 @@ class JobJudge:
         return _ready(item, Code.PASSED, "Passed.")
 
     def _skipped(self, item: Item, execution: Execution) -> Item:
-        definition = self.pipeline.definition(execution)
-        tests_nothing = definition and not self._would_test(definition, execution.run)
+        skipped = _ready(item, Code.SKIPPED, "Skipped by its own condition.")
+        definition = self.pipeline.work(execution)
+        tests_nothing = definition and not definition.tests_code
         # The other providers report a job that a failure held back as cancelled.
-        by_itself = tests_nothing or execution.run.provider != ACTIONS
-        stoppers = [] if by_itself else self._stoppers(execution)
+        if execution.run.provider != ACTIONS or tests_nothing or self._is(never_runs, execution):
+            return skipped
+        if execution.run.for_draft and self._is(skips_drafts, execution):
+            return _skipped_for_draft(item)
+        stoppers = self._stoppers(execution)
         if definition and definition.runs_after_failure:
             stoppers = [each for each in stoppers if each.cancelled]
         if not stoppers:
-            return _ready(item, Code.SKIPPED, "Skipped by its own condition.")
+            return skipped
         ended = "failed" if stoppers[0].failed else "was cancelled"
         return replace(
             item,
@@ -117,12 +123,11 @@ class JobJudge:
             rerun_is_futile=True,
         )
 
-    def _would_test(self, definition: WorkflowJob, run: Run) -> bool:
-        """Whether it might have tested the commit, had the jobs that it needs passed."""
-        workflow = self.pipeline.workflow
+    def _is(self, ruled_out: _Ruling, execution: Execution) -> bool:
+        run = execution.run
         branch = run.branch if run.event == "push" else self.ci.branch
-        ruled_out = workflow is not None and never_runs(workflow, definition, run.event, branch)
-        return definition.tests_code and not ruled_out
+        places = self.pipeline.places(execution)
+        return any(ruled_out(each.workflow, each.job, run.event, branch) for each in places)
 
     def _stoppers(self, skipped: Execution) -> list[Execution]:
         """The jobs that it needs and that did not pass: now, or back when it was skipped."""
@@ -142,22 +147,22 @@ class JobJudge:
 
     def _reported_on(self, execution: Execution) -> str:
         """For a summary job, the jobs that it needs and that did not pass."""
-        definition = self.pipeline.definition(execution)
+        definition = self.pipeline.work(execution)
         if not (definition and definition.is_summary):
             return ""
         return listing(
             other.job.name
             for other in (job.deciding for job in self.pipeline.jobs)
             if (other.failed or other.cancelled)
-            and self.pipeline.definition(other) not in (None, definition)
+            and self.pipeline.work(other) not in (None, definition)
             and self.pipeline.needs(execution, other)
         )
 
     def _is_tolerated(self, execution: Execution) -> bool:
-        run, job, definition = execution.run, execution.job, self.pipeline.definition(execution)
+        run, job, definition = execution.run, execution.job, self.pipeline.work(execution)
         if not execution.failed:
             return False
-        if definition and definition.tolerates_failure_of(job.name):
+        if definition and definition.tolerates_failure_of(self.pipeline.places(execution)[-1].name):
             return True
         if definition and not definition.may_tolerate_failure:
             return False
@@ -188,6 +193,18 @@ class JobJudge:
             next_step="Rerun it, or waive it for this commit.",
             cause=cause_of(failed[0] if failed else execution),
         )
+
+
+def _skipped_for_draft(item: Item) -> Item:
+    return replace(
+        item,
+        code=Code.UNTESTED,
+        summary="It was skipped while this PR was a draft, and has not run since.",
+        next_step="Push to the PR, or close and reopen it: a rerun would skip it again.",
+        cause=f"draft:{item.pipeline}",
+        can_rerun=False,
+        rerun_is_futile=True,
+    )
 
 
 def _ready(item: Item, code: Code, summary: str) -> Item:

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import PurePosixPath
 
-from gatekeeper.gate.executions import PULL_EVENTS, Execution, JobHistory, Pipeline, pipelines
+from gatekeeper.gate.executions import Execution, JobHistory, Pipeline, pipelines
 from gatekeeper.gate.facts import CiFacts
 from gatekeeper.gate.job_items import JobJudge
 from gatekeeper.gate.policy import Policy
 from gatekeeper.gate.run_items import run_items
-from gatekeeper.gate.runs import ACTIONS, Job, Run
+from gatekeeper.gate.runs import ACTIONS, PULL_EVENTS, Job, Run
 from gatekeeper.gate.verdict import Item
 from gatekeeper.gate.workflows import file_names
 
@@ -68,7 +68,7 @@ def _pipeline_left_out(pipeline: Pipeline, policy: Policy) -> bool:
 
 
 def _job_left_out(pipeline: Pipeline, execution: Execution, policy: Policy) -> bool:
-    definition = pipeline.definition(execution)
+    definition = pipeline.work(execution)
     names = [*run_names(execution.run), *job_names(execution.run, execution.job)]
     return bool(definition and definition.waits_for_gatekeeper) or policy.ignores(names)
 

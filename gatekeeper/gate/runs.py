@@ -10,6 +10,7 @@ from gatekeeper.gate.findings import Reading
 ACTIONS = "github-actions"
 # Any other check or status, known only from what GitHub holds.
 REPORTED = "reported"
+PULL_EVENTS = ("pull_request", "pull_request_target")
 
 
 class Outcome(StrEnum):
@@ -28,6 +29,10 @@ class Outcome(StrEnum):
     @property
     def failed(self) -> bool:
         return self in (Outcome.FAILED, Outcome.TIMED_OUT)
+
+    @property
+    def went_wrong(self) -> bool:
+        return self.failed or self is Outcome.CANCELLED
 
 
 class JobKey(NamedTuple):
@@ -118,6 +123,10 @@ class Run:
     problem: str | None = None
     # The provider's own id for the pipeline, where `pipeline` is not enough to ask about it.
     pipeline_id: str = ""
+    # It began while its PR was a draft, which that PR no longer is.
+    for_draft: bool = False
+    # It may have been for a PR from the same branch into another base, so it replaces no other run.
+    contested: bool = False
 
     def key(self, job: Job) -> JobKey:
         return JobKey(self.provider, self.pipeline, job.name)

@@ -62,9 +62,7 @@ def broken_on_base(name, *marks):
 
 def facts(*runs, now=NOW, waivers=(), reruns=False, **ci):
     ci = CiFacts("head", "rel-1.0", NOW - timedelta(hours=1), runs, {PATH: WORKFLOW}, **ci)
-    return Facts(
-        now, "developer", ci, PickReport("base"), waivers=waivers, reruns=RerunFacts(reruns)
-    )
+    return Facts(now, ci, PickReport("base"), waivers=waivers, reruns=RerunFacts(reruns))
 
 
 def said(*runs, policy=None, **more):

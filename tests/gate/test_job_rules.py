@@ -1,17 +1,19 @@
 """What a workflow's own file, and the state of its run, make of a job that did not pass."""
 
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
 from gatekeeper.gate.decide import decide
 from gatekeeper.gate.facts import MainHistory
 from gatekeeper.gate.policy import Policy
-from gatekeeper.gate.runs import ACTIONS, JobKey, Outcome
+from gatekeeper.gate.runs import ACTIONS, REPORTED, JobKey, Outcome
 from gatekeeper.gate.workflows import parse_workflow
 from tests.gate.test_decide import (
     CANCELLED,
     FAILED,
+    NOW,
     PASSED,
     PATH,
     RUNNING,
@@ -23,16 +25,22 @@ from tests.gate.test_decide import (
     said,
 )
 
+CALLED = ".github/workflows/all.yml"
+CALLER = f"all: {{uses: ./{CALLED}}}"
 STEPS = "steps: [{name: Test, run: pytest}]"
 EXPERIMENTAL = """
   continue-on-error: '${{ matrix.trial }}',
   strategy: {matrix: {py: ['3.12'], trial: [false], include: [{py: '3.15', trial: true}]}}"""
 
 
-def said_with(jobs, *runs, **ci):
-    workflow = parse_workflow(PATH, f"{{name: CI, on: pull_request, jobs: {{{jobs}}}}}".encode())
+def said_with(jobs, *runs, called="", **ci):
+    workflows = {
+        path: parse_workflow(path, f"{{name: CI, on: {event}, jobs: {{{text}}}}}".encode())
+        for path, event, text in ((PATH, "pull_request", jobs), (CALLED, "workflow_call", called))
+        if text
+    }
     known = facts(*runs, **ci)
-    verdict = decide(replace(known, ci=replace(known.ci, workflows={PATH: workflow})), Policy())
+    verdict = decide(replace(known, ci=replace(known.ci, workflows=workflows)), Policy())
     return verdict.state, sorted(item.code for item in verdict.items)
 
 
@@ -91,3 +99,42 @@ def test_pass_on_a_rerun_is_not_green_while_main_cannot_be_read():
     retried = run(1, job("lint", FAILED, "a"), job("lint", PASSED, attempt=2))
     on_main = {JobKey(ACTIONS, PATH, "lint"): MainHistory(problem="It is down.")}
     assert said(retried, on_main=on_main) == ("blocked", ["unreadable"])
+
+
+def test_run_that_passed_does_not_hide_a_called_job_that_nothing_tolerates():
+    failed = replace(job("all / test", FAILED, "a"), tolerated=True)
+    outcome = said_with(CALLER, run(1, failed, outcome=PASSED), called=f"test: {{{STEPS}}}")
+    assert outcome == ("blocked", ["new_failure"])
+
+
+def test_called_job_is_tolerated_in_a_run_that_an_excused_job_failed():
+    called = f"test: {{{STEPS}}}, nightly: {{continue-on-error: true, {STEPS}}}"
+    failed = run(1, job("all / test", FAILED, "a"), job("all / nightly", FAILED, "b"))
+    outcome = said_with(CALLER, failed, called=called, baselines=broken_on_base("all / test", "a"))
+    assert outcome == ("ready", ["allowed_failure", "broken_on_base"])
+
+
+@pytest.mark.parametrize(
+    ("other", "outcome", "code"),
+    [
+        (f"needs: test, {STEPS}", SKIPPED, "untested"),
+        (f"if: inputs.gpu, {STEPS}", SKIPPED, "skipped"),
+        (f"needs: test, if: \"github.event_name == 'push'\", {STEPS}", SKIPPED, "skipped"),
+        ("needs: test, steps: [run: 'test ${{ needs.test.result }} = ok']", FAILED, "consequence"),
+    ],
+)
+def test_called_jobs_need_of_each_other_what_their_own_file_says(other, outcome, code):
+    failed = run(1, job("all / test", FAILED, "a"), job("all / other", outcome))
+    called = f"test: {{{STEPS}}}, other: {{{other}}}"
+    _, codes = said_with(CALLER, failed, called=called, baselines=broken_on_base("all / test", "a"))
+    assert codes == ["broken_on_base", code]
+
+
+def test_workflow_that_calls_itself_is_followed_only_as_far_as_the_name_goes():
+    failed = run(1, job("all / all / all", FAILED, "a"))
+    assert said_with(CALLER, failed, called=CALLER) == ("blocked", ["new_failure"])
+
+
+def test_gate_that_waits_for_this_one_does_not_put_off_the_deadline_for_starting():
+    tide = replace(run(1, job("tide", RUNNING)), provider=REPORTED, pipeline="tide", title="tide")
+    assert said(tide, now=NOW + timedelta(hours=1)) == ("blocked", ["not_started"])

@@ -78,11 +78,21 @@ def test_an_ended_builds_timeline_is_fetched_once(ci, pull, view):
     assert sum(request.path.endswith("/timeline") for request in ci.journal) == 1
 
 
-def test_jobs_are_named_by_stage_and_namesakes_are_kept_apart():
-    def record(id, parent, kind, name, result="succeeded"):
-        identity = {"id": id, "identifier": id, "parentId": parent, "type": kind, "name": name}
-        return identity | {"state": "completed", "result": result}
+def record(id, parent, kind, name, result="succeeded"):
+    identity = {"id": id, "identifier": id, "parentId": parent, "type": kind, "name": name}
+    return identity | {"state": "completed", "result": result}
 
+
+def test_a_task_that_continued_on_error_did_not_stop_its_job():
+    results = ["succeededWithIssues", "skipped", "failed"]
+    tasks = [record(f"t{n}", "j", "Task", f"Test {n}", each) for n, each in enumerate(results)]
+    timeline = Timeline.model_validate(
+        {"records": [record("j", None, "Job", "", "failed"), *tasks]}
+    )
+    assert [step.outcome for step in timeline.executions()[0].steps] == ["passed", *results[1:]]
+
+
+def test_jobs_are_named_by_stage_and_namesakes_are_kept_apart():
     records = [
         record("s1", None, "Stage", "Test"),
         record("p1", "s1", "Phase", "Linux"),

@@ -190,3 +190,42 @@ def test_an_old_line_is_left_alone_until_something_happens_on_it(desk):
 
     desk.world.open_pick("rel-0.9")
     assert "open_pull" in desk.open_codes("rel-0.9")
+
+
+def without_ci_on_pushes(desk):
+    for branch in ("main", RELEASE):
+        desk.repo.add_workflow("ci.yml", "CI", ["test"], on=["pull_request"], branch=branch)
+    desk.repo.tag("v1.0.0", RELEASE)
+
+
+@pytest.mark.parametrize(("tested_together", "codes"), [(True, []), (False, ["not_started"])])
+def test_the_last_pr_tested_the_tip_only_if_it_ran_on_its_parent(desk, tested_together, codes):
+    without_ci_on_pushes(desk)
+    first, second = desk.world.open_pick(), desk.world.open_pick()
+    first.start_run("CI").finish()
+    second.start_run("CI").finish()
+    first.merge(bypass=True)
+    if tested_together:
+        second.start_run("CI").finish()
+    second.merge(bypass=True)
+
+    assert desk.open_codes() == codes
+
+
+def test_a_prs_run_from_before_its_retarget_did_not_test_the_tip(desk):
+    without_ci_on_pushes(desk)
+    desk.repo.branch("rel-0.9", RELEASE)
+    pr = desk.world.open_pick("rel-0.9")
+    pr.start_run("CI").finish()
+    pr.retarget(RELEASE)
+    pr.merge(bypass=True)
+
+    assert desk.open_codes() == ["not_started"]
+
+
+def test_a_run_that_was_only_filed_under_mains_tip_is_not_the_releases(desk):
+    desk.pass_ci()
+    triage = desk.repo.start_run("Triage", "main", event="issues", sha=desk.repo.tip(RELEASE))
+    triage.finish(failing={"test": logs.pytest_failure()})
+
+    assert desk.open_codes() == []

@@ -1,8 +1,10 @@
 """What GitHub Actions workflow files say: what will run, what it tests, and what a PR removes."""
 
+from gatekeeper.gate.workflows.calls import Place, places_of
 from gatekeeper.gate.workflows.gaps import coverage_gaps
 from gatekeeper.gate.workflows.model import Workflow, WorkflowJob, file_names
 from gatekeeper.gate.workflows.parsing import parse_workflow
+from gatekeeper.gate.workflows.purpose import is_paperwork
 from gatekeeper.gate.workflows.removed import Removal, removals
 from gatekeeper.gate.workflows.shards import shard_family
 from gatekeeper.gate.workflows.steps import step_runs_tests
@@ -16,9 +18,11 @@ from gatekeeper.gate.workflows.triggers import (
     runs_on_pull,
     runs_on_push,
     skips_ci,
+    skips_drafts,
 )
 
 __all__ = [
+    "Place",
     "Removal",
     "Workflow",
     "WorkflowJob",
@@ -27,8 +31,10 @@ __all__ = [
     "expected_on_pull",
     "file_names",
     "filtered_out",
+    "is_paperwork",
     "never_runs",
     "parse_workflow",
+    "places_of",
     "pull_events",
     "removals",
     "runs_on_merge_group",
@@ -36,5 +42,6 @@ __all__ = [
     "runs_on_push",
     "shard_family",
     "skips_ci",
+    "skips_drafts",
     "step_runs_tests",
 ]

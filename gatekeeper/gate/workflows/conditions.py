@@ -4,6 +4,8 @@ import re
 
 from gatekeeper.gate.workflows.expressions import Context, Value, holds
 
+DRAFT = "github.event.pull_request.draft"
+
 _STATUS_CALL = re.compile(r"\b(always|success|failure|cancelled)\(\s*\)")
 _RESULT = re.compile(r"\b(?:needs|steps)\.[\w-]+\.(?:result|outcome|conclusion)\b")
 
@@ -45,7 +47,7 @@ def event_context(event: str, branch: str) -> Context:
         return certain_context(event, branch)
     return {
         **certain_context(event, branch),
-        "github.event.pull_request.draft": False,
+        DRAFT: False,
         "github.event.pull_request.merged": False,
         "github.event.pull_request.labels.*.name": [],
     }

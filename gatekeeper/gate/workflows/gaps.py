@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from gatekeeper.gate.runs import PULL_EVENTS
 from gatekeeper.gate.workflows.model import Trigger, Workflow, WorkflowJob
 from gatekeeper.gate.workflows.renames import job_traits, pair_workflows
-from gatekeeper.gate.workflows.triggers import PULL_EVENTS, jobs_that_may_run, runs_on_pull
+from gatekeeper.gate.workflows.triggers import jobs_that_may_run, runs_on_pull
 
 
 def coverage_gaps(

@@ -8,6 +8,7 @@ from gatekeeper.gate.workflows.expressions import Unknown, Value, evaluate, spli
 from gatekeeper.gate.workflows.matrix import Entry
 
 _CUT = "..."
+_SEAM = " / "
 
 
 class Fit(IntEnum):
@@ -56,10 +57,18 @@ class JobNames:
     calls_workflow: bool
 
     def fit(self, name: str) -> Fit:
-        own_parts = [name]
-        if self.calls_workflow:
-            own_parts += [name[:at] for at in range(len(name)) if name.startswith(" / ", at)]
-        return max(map(self._fit, own_parts))
+        return max(self._fit(own) for own, _ in self._splits(name))
+
+    def called_name(self, name: str) -> str:
+        """The part of a reported name that the called workflow gave. Empty if there is none."""
+        return max(self._splits(name), key=lambda split: self._fit(split[0]))[1]
+
+    def _splits(self, name: str) -> list[tuple[str, str]]:
+        """Each way to part the job's own name from that of a job which it calls."""
+        seams = [
+            at for at in range(len(name)) if self.calls_workflow and name.startswith(_SEAM, at)
+        ]
+        return [*((name[:at], name[at + len(_SEAM) :]) for at in seams), (name, "")]
 
     def _fit(self, name: str) -> Fit:
         # A job that is skipped before its matrix is expanded keeps its template for a name.

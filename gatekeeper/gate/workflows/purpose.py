@@ -12,6 +12,10 @@ _CHORE = re.compile(
     r"|auto ?merge|dependabot|upload|publish|deploy\w*|report|clean ?up|scorecards?)\b"
 )
 _WORK = re.compile(r"\b(tests?|testing|ci|build|lint\w*|e2e|verify|validate|smoke|bench\w*)\b")
+_PAPERWORK = re.compile(
+    r"\b(cla|easycla|dco|license|wip|semantic|title|labels?|changelog|milestone|review(er|able)?"
+    r"|code ?rabbit|copilot|code ?ql|code scanning|git ?guardian|snyk|socket security|dependabot)\b"
+)
 _SITE = re.compile(r"\b(docs?|documentation|pages|(web)?site)\b")
 _SHIPPING = re.compile(r"\b(deploy\w*|publish|preview)\b")
 _SCANNERS = ("github/codeql-action/analyze", "ossf/scorecard-action")
@@ -57,6 +61,12 @@ def tests_code(workflow_name: str, job_name: str, steps: Sequence[WorkflowStep])
 def call_tests_code(job_name: str, called: str) -> bool:
     """For a job that calls a reusable workflow, whose steps are in another file."""
     return not _is_chore(f"{job_name} {called.partition('@')[0].rpartition('/')[2]}")
+
+
+def is_paperwork(name: str) -> bool:
+    """For a check with no workflow file: whether it only looks at the PR, and runs none of it."""
+    said = words(name)
+    return bool(_PAPERWORK.search(said)) and not _WORK.search(said)
 
 
 def _is_chore(name: str) -> bool:

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from gatekeeper.gate.runs import PULL_EVENTS
 from gatekeeper.gate.workflows.conditions import event_context
 from gatekeeper.gate.workflows.expressions import Context, holds
 from gatekeeper.gate.workflows.filters import Filter
 from gatekeeper.gate.workflows.matrix import Entry
 from gatekeeper.gate.workflows.model import Workflow, WorkflowJob
 from gatekeeper.gate.workflows.renames import pair_jobs, pair_workflows
-from gatekeeper.gate.workflows.triggers import PULL_EVENTS, jobs_that_may_run, trigger_for
+from gatekeeper.gate.workflows.triggers import jobs_that_may_run, trigger_for
 
 # The events that may stand in for each other, and what people call them.
 _OCCASIONS = {

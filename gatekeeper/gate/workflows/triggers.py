@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from gatekeeper.gate.workflows.conditions import certain_context, event_context
+from gatekeeper.gate.runs import PULL_EVENTS
+from gatekeeper.gate.workflows.conditions import DRAFT, certain_context, event_context
 from gatekeeper.gate.workflows.expressions import Context, holds
 from gatekeeper.gate.workflows.model import Trigger, Workflow, WorkflowJob
 
-PULL_EVENTS = ("pull_request", "pull_request_target")
 _EACH_HEAD = frozenset({"opened", "synchronize"})
 _SKIP_MARKER = re.compile(
     r"\[(?:skip ci|ci skip|no ci|skip actions|actions skip)\]|^skip-checks: ?true(?=\s*\Z)",
@@ -97,6 +97,11 @@ def jobs_that_may_run(workflow: Workflow, event: str, branch: str) -> list[Workf
 def never_runs(workflow: Workflow, job: WorkflowJob, event: str, branch: str) -> bool:
     """Whether conditions skip it for this event and branch, however the other jobs end."""
     return job not in _not_ruled_out(workflow, certain_context(event, branch))
+
+
+def skips_drafts(workflow: Workflow, job: WorkflowJob, event: str, branch: str) -> bool:
+    """Whether conditions skip it for a draft, be they its own or those of a job which it needs."""
+    return job not in _not_ruled_out(workflow, {**certain_context(event, branch), DRAFT: True})
 
 
 def _not_ruled_out(workflow: Workflow, context: Context) -> list[WorkflowJob]:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from gatekeeper.gate.commits import Pick
-from gatekeeper.gate.executions import PULL_EVENTS, Execution
+from gatekeeper.gate.executions import Execution, with_workflow_names
 from gatekeeper.gate.facts import CiFacts, Expectation, Origin
 from gatekeeper.gate.pipeline_items import judged_jobs, judged_pipelines
 from gatekeeper.gate.policy import Policy
+from gatekeeper.gate.runs import PULL_EVENTS
 from gatekeeper.gate.workflows import Workflow
 from gatekeeper.github.checks import CHECK_NAME
 from gatekeeper.github.parallel import in_parallel
@@ -40,6 +41,7 @@ def with_evidence(
     """`ci` with its failures' logs. A branch's own commit has no `change`, and so no excuses."""
     repo, policy = checkout.repo, checkout.policy
     pull = change.neighbours.number if change else None
+    ci = replace(ci, runs=with_workflow_names(ci.runs, ci.workflows))
     reader = EvidenceReader(repo, policy.log_rules)
     wanted = {(each.run.provider, each.job.id) for each in _worth_reading(ci, policy)}
     runs = reader.read(ci.runs, lambda each: (each.run.provider, each.job.id) in wanted)

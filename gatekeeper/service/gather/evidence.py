@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from gatekeeper import logs
-from gatekeeper.gate.executions import PULL_EVENTS, Execution, Pipeline, pipelines
+from gatekeeper.gate.executions import Execution, Pipeline, pipelines
 from gatekeeper.gate.failures import usable_reading
 from gatekeeper.gate.findings import LogRule
-from gatekeeper.gate.runs import Evidence, Outcome, Run
+from gatekeeper.gate.runs import PULL_EVENTS, Evidence, Outcome, Run
 from gatekeeper.github.parallel import in_parallel
 from gatekeeper.service.context import Repo
 from gatekeeper.store import evidence, history

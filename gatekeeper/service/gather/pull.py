@@ -30,7 +30,7 @@ from gatekeeper.service.gather.ci import (
 from gatekeeper.service.gather.evidence import record_runs
 from gatekeeper.service.gather.neighbours import Neighbours
 from gatekeeper.service.gather.people import approvals_of, pushed_by_managers, stored_waivers
-from gatekeeper.service.gather.pull_runs import last_retarget, tested_pull, with_bases
+from gatekeeper.service.gather.pull_runs import last_retarget, tested_pull, with_bases, with_doubts
 from gatekeeper.service.gather.snapshot import Checkout, Snapshot
 from gatekeeper.service.ledger import unrequested_sources
 from gatekeeper.store import branches, history, pulls, reruns
@@ -58,13 +58,14 @@ def gather_pull(snapshot: Snapshot, pull: Pull, now: datetime, may_rerun: bool =
     retargeted_at = last_retarget(events)
     rewrites = (each.created_at for each in events if each.is_retarget or each.is_force_push)
     runs = tuple(run for run in listing.result() if tested_pull(run, pull, retargeted_at))
+    marked = with_doubts(repo, pull, runs, events)
     files = _Workflows.of(checkout, pull, report)
 
     ci = CiFacts(
         head=pull.head_sha,
         branch=branch,
         since=max(filter(None, [head_seen_at(snapshot, pull, now), retargeted_at])),
-        runs=runs if report.merge_base == checkout.tip else with_bases(repo, pull, runs),
+        runs=marked if report.merge_base == checkout.tip else with_bases(repo, pull, marked),
         workflows={each.path: each for each in [*files.on_main, *files.merged]},
         filtered_out=any(filtered_out(w, branch, report.changed_files) for w in files.merged),
         failed_on_earlier_heads=_failed_on_earlier_heads(checkout, pull, report),
@@ -85,7 +86,6 @@ def gather_pull(snapshot: Snapshot, pull: Pull, now: datetime, may_rerun: bool =
         jobs_today = reruns.automatic_jobs_since(conn, repo.id, now - timedelta(days=1))
     return Facts(
         now=now,
-        author=pull.author,
         ci=ci,
         picks=report,
         policy_problem=snapshot.policy_problem,

@@ -4,15 +4,15 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from gatekeeper.gate.executions import PULL_EVENTS
 from gatekeeper.gate.facts import CiFacts, Expectation, Origin
 from gatekeeper.gate.release_ci import without_release_jobs
-from gatekeeper.gate.runs import ACTIONS, Run
+from gatekeeper.gate.runs import ACTIONS, PULL_EVENTS, Run
 from gatekeeper.gate.workflows import Workflow, expected_on_pull, pull_events, runs_on_push
 from gatekeeper.gate.workflows.triggers import trigger_for
 from gatekeeper.github.pulls import Pull
 from gatekeeper.service.gather.ci import expected_workflows, required_pipelines, with_evidence
 from gatekeeper.service.gather.neighbours import Neighbours
+from gatekeeper.service.gather.pull_runs import last_retarget, tested_pull
 from gatekeeper.service.gather.snapshot import Checkout
 from gatekeeper.store import history
 
@@ -50,7 +50,7 @@ def gather_release_ci(checkout: Checkout, now: datetime, own_run: str | None = N
     ci = CiFacts(
         head=tip,
         branch=checkout.branch,
-        since=_pushed_at(checkout, now),
+        since=min(_pushed_at(checkout, tip), now),
         runs=(*runs, *without_release_jobs(carried, files)[0]),
         workflows={each.path: each for each in workflows},
     )
@@ -59,14 +59,28 @@ def gather_release_ci(checkout: Checkout, now: datetime, own_run: str | None = N
 
 
 def _own_runs(checkout: Checkout, sha: str, workflows: Collection[str] | None = None) -> list[Run]:
-    """A PR's run on the commit tested its merge into another branch."""
     runs = checkout.repo.results.runs_on(sha, workflows)
-    return [run for run in runs if run.event not in PULL_EVENTS]
+    return [run for run in runs if _tests_its_commit(run, checkout.snapshot.default_branch)]
+
+
+def _tests_its_commit(run: Run, default_branch: str) -> bool:
+    # A run for an issue, a comment or another run is filed under what was main's tip at the time.
+    is_only_filed = run.branch == default_branch and run.event not in ON_THE_COMMIT
+    # A PR's run on the commit tested its merge into another branch.
+    return run.event not in PULL_EVENTS and not (run.provider == ACTIONS and is_only_filed)
 
 
 def _pull_runs(checkout: Checkout, pull: Pull) -> list[Run]:
-    runs = checkout.repo.results.runs_on(pull.head_sha)
-    return [run for run in runs if not run.pulls or pull.base_ref in dict(run.pulls).values()]
+    """Those of the PR's runs that tested the tree of the tip."""
+    repo, git = checkout.repo, checkout.history
+    retargeted_at = last_retarget(repo.api.issues.events(pull.number))
+    runs = [r for r in repo.results.runs_on(pull.head_sha) if tested_pull(r, pull, retargeted_at)]
+    if git.tree_id(pull.head_sha) == git.tree_id(checkout.tip):
+        return runs
+    # Only its merge has that tree, and only once the branch had all that came before it.
+    base = git.parents(checkout.tip)[0] if pull.merged else checkout.tip
+    since = _pushed_at(checkout, base)
+    return [run for run in runs if run.event != "push" and run.created_at >= since]
 
 
 def _ran(workflow: Workflow, runs: Sequence[Run]) -> bool:
@@ -125,8 +139,8 @@ def _earlier_reports(checkout: Checkout) -> Iterator[dict[str, str]]:
         yield titles
 
 
-def _pushed_at(checkout: Checkout, now: datetime) -> datetime:
+def _pushed_at(checkout: Checkout, sha: str) -> datetime:
     """A commit can be much older than its push, as when a branch is cut."""
     pushes = checkout.repo.api.branches.activity(checkout.branch)
-    times = (push.timestamp for push in pushes if push.after == checkout.tip)
-    return min(next(times, checkout.history.committed_at(checkout.tip)), now)
+    times = (push.timestamp for push in pushes if push.after == sha)
+    return next(times, checkout.history.committed_at(sha))
