@@ -14,6 +14,7 @@ from gatekeeper.errors import GatekeeperError, Unavailable
 from gatekeeper.gate.findings import Kind, LogRule, Reading
 from gatekeeper.gate.runs import ACTIONS, Evidence, Job, Outcome, Run
 from gatekeeper.github.actions import WorkflowRun
+from gatekeeper.github.checks import CheckSuite
 from gatekeeper.github.errors import Gone, NotFound
 from gatekeeper.github.parallel import in_parallel
 from gatekeeper.github.repos import RepoApi
@@ -40,16 +41,19 @@ class ActionsProvider:
         return False
 
     def runs(self, sha: str, reports: Sequence[Report] = ()) -> list[Run]:
-        return in_parallel(self.with_jobs, [run for _, run in self.listed(sha)])
+        return in_parallel(self.with_jobs, map(to_run, self.listed(sha)))
 
-    def listed(self, sha: str) -> list[tuple[int | None, Run]]:
-        """Each run without its jobs, oldest first, after the id of the suite that repeats them."""
+    def listed(self, sha: str) -> list[WorkflowRun]:
+        """Oldest first."""
         try:
-            listed = sorted(self._repo.actions.runs_on(sha), key=lambda run: run.id)
+            return sorted(self._repo.actions.runs_on(sha), key=lambda run: run.id)
         except NotFound:
             # An Enterprise Server may have no Actions.
             return []
-        return [(run.check_suite_id, to_run(run)) for run in listed]
+
+    def whole(self, run: WorkflowRun, suite: CheckSuite | None) -> Run:
+        """With its jobs, which `suite` repeats as checks."""
+        return add_jobs(to_run(run), self._repo.actions.jobs_of(run, suite))
 
     def with_jobs(self, run: Run) -> Run:
         return add_jobs(run, self._repo.actions.jobs(int(run.id)))

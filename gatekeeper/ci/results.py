@@ -8,6 +8,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from gatekeeper.ci.actions import ActionsProvider
+from gatekeeper.ci.actions_runs import to_run
 from gatekeeper.ci.provider import Provider, Report, RerunRefused
 from gatekeeper.ci.reported import ReportedProvider, check_report, status_report
 from gatekeeper.errors import GatekeeperError, Unavailable
@@ -100,13 +101,16 @@ class Results:
         with _refusals_as_outages(), ThreadPoolExecutor() as pool:
             suites, statuses = pool.submit(checks.suites, sha), pool.submit(checks.statuses, sha)
             listed = self._actions.listed(sha)
-            wanted = [each for each in listed if workflows is None or each[1].pipeline in workflows]
-            runs = in_parallel(self._actions.with_jobs, [run for _, run in wanted])
-            run_of = {suite_id: run for (suite_id, _), run in zip(wanted, runs, strict=True)}
-            unwanted = {suite_id for suite_id, _ in listed} - run_of.keys()
-            to_read = {each.id: each for each in suites.result() if each.id not in unwanted}
+            wanted = [r for r in listed if workflows is None or to_run(r).pipeline in workflows]
+            by_id: dict[int | None, CheckSuite] = {each.id: each for each in suites.result()}
+            runs = in_parallel(
+                lambda run: self._actions.whole(run, by_id.get(run.check_suite_id)), wanted
+            )
+            run_of = {each.check_suite_id: run for each, run in zip(wanted, runs, strict=True)}
+            unwanted = {each.check_suite_id for each in listed} - run_of.keys()
             found = in_parallel(
-                lambda id_: self._checks(sha, to_read[id_], run_of.get(id_)), to_read
+                lambda suite: self._checks(sha, suite, run_of.get(suite.id)),
+                (suite for suite in by_id.values() if suite.id not in unwanted),
             )
             reports = [report for of_suite in found for report in of_suite]
             reports += [status_report(status, sha) for status in statuses.result()]

@@ -1,12 +1,17 @@
 """GitHub Actions: workflows, their runs and jobs, logs, artifacts and reruns."""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
 from typing import Annotated
 
 from gatekeeper.github import pages
-from gatekeeper.github.models import MaybeTime, Model, NullIsEmpty, Sha, Text, Time, at
+from gatekeeper.github.checks import CheckSuite
+from gatekeeper.github.models import MaybeTime, Model, NullIsEmpty, Sha, Text, Time, at, parse_all
 from gatekeeper.github.outcomes import Concluding
 from gatekeeper.github.paths import Subject, full_sha, segment
+
+# A run's list of jobs can lag behind the run itself, though by far less than this.
+SETTLED_AFTER = timedelta(minutes=5)
 
 
 class Workflow(Model):
@@ -43,6 +48,7 @@ class WorkflowRun(Concluding):
     check_suite_id: int | None = None
     created_at: Time
     run_started_at: MaybeTime = None
+    updated_at: MaybeTime = None
     html_url: Text = ""
     # Who started the first attempt. Whoever asks for a rerun is not named here.
     login: Text = at("actor.login", "")
@@ -100,6 +106,19 @@ class Actions(Subject):
         path = f"{self._root}/actions/runs/{run_id}/jobs"
         return pages.counted(self._http, WorkflowJob, path, "jobs", {"filter": "all"})
 
+    def jobs_of(self, run: WorkflowRun, suite: CheckSuite | None) -> list[WorkflowJob]:
+        """`jobs`, with no request if the run ended a while ago and nothing has touched it since."""
+        if not (suite and _has_settled(run, suite)):
+            return self.jobs(run.id)
+        state = run.model_dump_json(include={"id", "run_attempt", "conclusion", "updated_at"})
+        key = f"{self._root} {state} {suite.model_dump_json()} {list(WorkflowJob.model_fields)}"
+        if isinstance(known := self._http.recall(key), list):
+            return parse_all(WorkflowJob, known)
+        jobs = self.jobs(run.id)
+        if len(jobs) >= (suite.run_count or 0) and _are_final(jobs, run):
+            self._http.remember(key, jobs)
+        return jobs
+
     def log(self, job_id: int) -> Iterator[bytes]:
         return self._http.download(f"{self._root}/actions/jobs/{job_id}/logs")
 
@@ -120,3 +139,16 @@ class Actions(Subject):
     def rerun_job(self, job_id: int) -> None:
         """The job must belong to its run's latest attempt."""
         self._http.write("POST", f"{self._root}/actions/jobs/{job_id}/rerun")
+
+
+def _has_settled(run: WorkflowRun, suite: CheckSuite) -> bool:
+    if not (run.outcome.ended and suite.outcome.ended and run.updated_at and suite.updated_at):
+        return False
+    return max(run.updated_at, suite.updated_at) < datetime.now(UTC) - SETTLED_AFTER
+
+
+def _are_final(jobs: list[WorkflowJob], run: WorkflowRun) -> bool:
+    """A check that a step has created is listed as a job with no steps, and can change any time."""
+    return max((job.run_attempt for job in jobs), default=0) == run.run_attempt and all(
+        job.conclusion == "skipped" or (job.outcome.ended and job.steps) for job in jobs
+    )

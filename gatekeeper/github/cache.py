@@ -37,7 +37,7 @@ class Stored(NamedTuple):
 
 
 class ReplyCache:
-    """One identity's replies, to be used only once GitHub has confirmed their ETag.
+    """One identity's replies, to be used only once GitHub has confirmed that they still hold.
 
     Each shard keeps to its share of the limit, so a write never scans the whole cache.
     """

@@ -33,10 +33,11 @@ class CheckRun(Concluding):
     annotation_count: int = at("output.annotations_count", 0)
 
 
-class CheckSuite(Model):
+class CheckSuite(Concluding):
     id: int
     app_id: int | None = at("app.id", None)
     created_at: MaybeTime = None
+    updated_at: MaybeTime = None
     run_count: int | None = at("latest_check_runs_count", None)
 
 

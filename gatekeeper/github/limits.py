@@ -13,7 +13,7 @@ from gatekeeper.github.pace import Pace
 
 # GitHub asks for a minute's wait when it names no time.
 _DEFAULT_WAIT = 60.0
-_LONGEST_WAIT = 3600.0
+_HOUR = 3600.0
 
 
 class Priority(Enum):
@@ -28,12 +28,27 @@ class Priority(Enum):
     BACKGROUND = 0.5
 
 
+# Work that has no end is spread over the hour, or it would spend early what events need later.
+# These are the shares of the quota that it leaves as the hour begins, and as it ends.
+_SPREAD_OUT = {Priority.ROUTINE: (0.8, 0.2), Priority.BACKGROUND: (0.9, 0.3)}
+
+
 @dataclass(frozen=True, slots=True)
 class Quota:
     limit: int
     remaining: int
     # In seconds since the epoch.
     reset: int
+
+    def wait_for(self, priority: Priority) -> float:
+        """Seconds until more of it remains than work of this priority has to leave."""
+        first, last = _SPREAD_OUT.get(priority, (priority.value, priority.value))
+        until_reset = self.reset - time.time()
+        if self.remaining > self.limit * first:
+            return 0
+        if self.remaining <= self.limit * last:
+            return until_reset
+        return until_reset - _HOUR * (self.remaining / self.limit - last) / (first - last)
 
 
 class _Pause:
@@ -44,7 +59,7 @@ class _Pause:
         self._until = 0.0
 
     def start(self, seconds: float) -> None:
-        self._until = time.time() + min(seconds, _LONGEST_WAIT)
+        self._until = time.time() + min(seconds, _HOUR)
         if self._file:
             write_private(self._file, str(self._until).encode())
 
@@ -85,8 +100,8 @@ class Limits:
         if quota and headers.get("x-ratelimit-resource", "core") == "core":
             self.quota = quota
             for priority, pause in self._pauses.items():
-                if quota.remaining <= quota.limit * priority.value and pause.left() <= 0:
-                    pause.start(quota.reset - time.time())
+                if (wait := quota.wait_for(priority)) > 0 and wait > pause.left() + 1:
+                    pause.start(wait)
 
     def check(self, status: int, headers: Mapping[str, str], reason: str) -> None:
         """Raise if this refusal is a rate limit, and hold back later requests until it ends."""
@@ -96,7 +111,7 @@ class Limits:
         if (asked := retry_after(headers)) is not None:
             wait = asked
         elif headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
-            wait = min(max(float(reset) - time.time(), 1.0), _LONGEST_WAIT)
+            wait = min(max(float(reset) - time.time(), 1.0), _HOUR)
         elif status == 429 or "rate limit" in reason.lower():
             wait = _DEFAULT_WAIT
         else:
@@ -110,7 +125,7 @@ class Limits:
 
 def retry_after(headers: Mapping[str, str]) -> float | None:
     value = headers.get("retry-after", "")
-    return min(float(value), _LONGEST_WAIT) if value.isdecimal() else None
+    return min(float(value), _HOUR) if value.isdecimal() else None
 
 
 def _quota(headers: Mapping[str, str]) -> Quota | None:

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self, TypeVar
 from urllib.parse import urlencode, urljoin, urlsplit
 
 import requests
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from gatekeeper.errors import Unavailable
 from gatekeeper.github import etags
@@ -67,6 +67,15 @@ class Transport:
 
     def read(self, url: str, *, conditional: bool = True) -> Reply:
         return _with_retries(lambda: self._read_once(url, conditional))
+
+    def recall(self, key: str) -> object:
+        """What was remembered under this key, which must name all that it depends on, or None."""
+        stored = self._cache.get(key) if self._cache else None
+        return stored and self._json(stored.body)
+
+    def remember(self, key: str, value: object) -> None:
+        if self._cache:
+            self._cache.put(key, Stored("", "", to_json(value)))
 
     def write(self, method: str, path: str, body: object = None) -> object:
         """Send it once. Any error but `Uncertain` means that nothing was changed."""

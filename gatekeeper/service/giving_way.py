@@ -76,9 +76,12 @@ def _of_pull(conn: Connection, lease: Lease) -> tuple[Priority | None, Verdict |
 
 def _of_release(conn: Connection, lease: Lease) -> tuple[Priority | None, Verdict | None]:
     release = releases.get(conn, lease.task.repo_id, lease.task.key)
-    if green := _green(release.verdict if release else None):
-        return Priority.WATCH if lease.routine and not lease.cause else None, green
-    return Priority.ROUTINE if lease.routine else Priority.EVENT, None
+    has_news = not lease.routine or lease.cause
+    if release is None:
+        return Priority.FIRST_SIGHT if lease.routine else Priority.EVENT, None
+    if green := _green(release.verdict):
+        return None if has_news else Priority.WATCH, green
+    return Priority.EVENT if has_news else Priority.ROUTINE, None
 
 
 def _stored_green(conn: Connection, pull: PullRecord | None) -> Verdict | None:

@@ -15,10 +15,9 @@ def upsert(
     conn: sa.Connection, table: sa.Table, values: Mapping[str, object], key: Sequence[str] = ()
 ) -> None:
     """Insert a row, or update the given columns of the one with the same (primary) key."""
-    key = key or table.primary_key.columns.keys()
-    insert = conflict_aware_insert(conn.dialect.name, table)
-    if changes := {name: insert.excluded[name] for name in values if name not in key}:
-        conn.execute(insert.on_conflict_do_update(index_elements=key, set_=changes), values)
+    key = tuple(key or table.primary_key.columns.keys())
+    if changed := tuple(name for name in values if name not in key):
+        conn.execute(_upserting(conn.dialect.name, table, key, changed), values)
     else:
         insert_if_absent(conn, table, values)
 
@@ -27,6 +26,15 @@ def insert_if_absent(conn: sa.Connection, table: sa.Table, values: Mapping[str, 
     """Whether this call made the row. Of several that race, exactly one does."""
     insert = inserting_if_absent(conn.dialect.name, table)
     return conn.execute(insert, values, execution_options={"preserve_rowcount": True}).rowcount == 1
+
+
+@cache
+def _upserting(
+    dialect: str, table: sa.Table, key: tuple[str, ...], changed: tuple[str, ...]
+) -> sa.Executable:
+    insert = conflict_aware_insert(dialect, table)
+    changes = {name: insert.excluded[name] for name in changed}
+    return insert.on_conflict_do_update(index_elements=key, set_=changes)
 
 
 @cache

@@ -101,11 +101,11 @@ def test_a_run_that_is_broken_outright_costs_few_logs(world):
     assert count(world.database, job_results) == 30
 
 
-def test_it_leaves_half_the_quota_to_the_gate(world):
+def test_it_leaves_most_of_the_quota_to_the_gate_early_in_the_hour(world):
     world.settle()
     for _ in range(10):
         world.repo.start_run("CI", "main").finish()
-    world.github.quota.limit = 2 * (world.github.journal.quota_spent + 4)
+    world.github.quota.limit = 10 * (world.github.journal.quota_spent + 4)
     turn(world)
     assert 0 < count(world.database, job_results) < 10
     with world.database.reading() as conn:

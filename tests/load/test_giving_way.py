@@ -77,6 +77,29 @@ def test_events_go_on_when_routine_work_has_stopped(world):
     assert world.gate(pr).state == "ready"
 
 
+def test_routine_work_is_spread_over_the_hour(clock, world):
+    pr = world.open_pick()
+    run = pr.start_run("CI")
+    world.sweep()
+    leave(world, 0.6)
+    world.github.webhooks.drop()
+    run.finish()
+    world.sweep()
+    assert pr.gate.state == "waiting"
+    clock.shift(timedelta(minutes=25))
+    assert world.gate(pr).state == "ready"
+
+
+def test_a_release_follows_its_prs_when_routine_work_has_stopped(world):
+    pr = world.open_pick()
+    world.sweep()
+    leave(world, 0.15)
+    pr.start_run("CI").finish()
+    world.drain()
+    with world.database.reading() as conn:
+        assert [p.state for p in releases.get(conn, world.repo.id, RELEASE).pulls] == ["ready"]
+
+
 def test_greens_are_watched_for_lost_events_when_other_routine_work_has_stopped(world):
     pr, run = green(world)
     leave(world, 0.28)

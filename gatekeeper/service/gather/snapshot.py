@@ -1,7 +1,7 @@
 """A repository's branches and policy at one moment, and its mirror brought up to them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 from gatekeeper.errors import GatekeeperError, Unavailable
@@ -29,6 +29,7 @@ class Snapshot:
     policy: Policy
     policy_problem: str | None
     progress: Progress | None = None
+    _proposals: dict[str, bool] = field(default_factory=dict, init=False, compare=False)
 
     @property
     def default_branch(self) -> str:
@@ -40,7 +41,11 @@ class Snapshot:
             return False
         if self.policy.branches:
             return True
-        return branch != self.default_branch and not self._is_proposal(branch)
+        if branch == self.default_branch:
+            return False
+        if branch not in self._proposals:
+            self._proposals[branch] = self._is_proposal(branch)
+        return not self._proposals[branch]
 
     def older_lines(self, branch: str) -> list[str]:
         """The release branches before this one, the nearest first."""
