@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from gatekeeper.gate.codes import Code, State
+from gatekeeper.gate.codes import State
 from gatekeeper.gate.commands import may_hold_command
 from gatekeeper.gate.policy import Policy
 from gatekeeper.github import events
@@ -19,8 +19,6 @@ from gatekeeper.store.groups import QUEUE_PREFIX, queued_group
 from gatekeeper.store.inbox import Command
 from gatekeeper.store.queue import Task, mark_due
 from gatekeeper.store.repositories import RepoRecord
-
-_EXCUSES = (Code.BROKEN_ON_BASE, Code.FIXED_ON_BASE, Code.FLAKY)
 
 DEADLOCK_RETRIES = 4
 
@@ -216,11 +214,9 @@ class _Intake:
 
     def _wake_excused(self, base: str | None) -> None:
         """A green that rests on runs elsewhere is taken back as soon as those say otherwise."""
-        listed = pulls.open_pulls(self.conn, self.repo.id, base)
-        green = [pull.number for pull in listed if pull.state == State.READY]
-        for number, verdict in pulls.verdicts_of(self.conn, self.repo.id, green).items():
-            if any(item.code in _EXCUSES for item in verdict.items):
-                self._wake(number, urgent=True)
+        for pull in pulls.excused(self.conn, self.repo.id):
+            if base in (None, pull.base):
+                self._wake(pull.number, urgent=True)
 
     def _issue(self, event: events.IssueEvent) -> None:
         labels = {label.lower() for label in (*event.labels, event.label_name)}

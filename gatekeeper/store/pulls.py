@@ -8,6 +8,7 @@ from typing import Literal
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
+from gatekeeper.gate.codes import Code, State
 from gatekeeper.gate.verdict import Verdict
 from gatekeeper.store.columns import Id, Json, Text, UtcDateTime, metadata
 from gatekeeper.store.records import columns_of, load, load_one, values_of
@@ -74,9 +75,29 @@ class PullRecord:
 
 
 _ALL = columns_of(PullRecord, pulls)
-_OPEN = _ALL.filter_by(status="open").order_by(pulls.c.number)
 _OF_REPO = _ALL.filter_by(repo_id=sa.bindparam("repo_id"))
+_OPEN = _OF_REPO.filter_by(status="open").order_by(pulls.c.number)
+_OPEN_INTO = _OPEN.filter_by(base=sa.bindparam("base"))
+_NUMBERED = _OF_REPO.filter_by(number=sa.bindparam("number"))
 _WITH_HEAD = _OF_REPO.filter_by(head=sa.bindparam("head")).order_by(pulls.c.number)
+_MARK_STALE = (
+    pulls.update()
+    .filter_by(repo_id=sa.bindparam("of_repo"), number=sa.bindparam("numbered"), fresh=True)
+    .values(fresh=False)
+)
+# Webhooks ask this, and searching the JSON's text is far quicker than loading each verdict.
+_EXCUSED = _OPEN.filter_by(state=State.READY.value).where(
+    sa.exists().where(
+        verdicts.c.repo_id == pulls.c.repo_id,
+        verdicts.c.number == pulls.c.number,
+        sa.or_(
+            *(
+                sa.type_coerce(verdicts.c.verdict, Text).contains(f'"code":"{code.value}"')
+                for code in (Code.BROKEN_ON_BASE, Code.FIXED_ON_BASE, Code.FLAKY)
+            )
+        ),
+    )
+)
 
 
 def save(conn: Connection, pull: PullRecord, verdict: Verdict) -> None:
@@ -91,17 +112,20 @@ def close(conn: Connection, repo_id: int, number: int, status: Status, at: datet
 
 
 def mark_stale(conn: Connection, repo_id: int, number: int) -> None:
-    query = pulls.update().filter_by(repo_id=repo_id, number=number, fresh=True)
-    conn.execute(query.values(fresh=False))
+    conn.execute(_MARK_STALE, {"of_repo": repo_id, "numbered": number})
 
 
 def get(conn: Connection, repo_id: int, number: int) -> PullRecord | None:
-    return load_one(conn, PullRecord, _ALL.filter_by(repo_id=repo_id, number=number))
+    return load_one(conn, PullRecord, _NUMBERED, repo_id=repo_id, number=number)
 
 
 def open_pulls(conn: Connection, repo_id: int, base: str | None = None) -> list[PullRecord]:
-    query = _OPEN.filter_by(repo_id=repo_id)
-    return load(conn, PullRecord, query if base is None else query.filter_by(base=base))
+    return load(conn, PullRecord, _OPEN if base is None else _OPEN_INTO, repo_id=repo_id, base=base)
+
+
+def excused(conn: Connection, repo_id: int) -> list[PullRecord]:
+    """The open PRs whose green rests on how a job ended elsewhere."""
+    return load(conn, PullRecord, _EXCUSED, repo_id=repo_id)
 
 
 def with_head(conn: Connection, repo_id: int, head: str) -> list[PullRecord]:

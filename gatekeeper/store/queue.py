@@ -69,7 +69,7 @@ def mark_due(
 
     `cause` is the delivery that the job's log lines will name. Routine work yields to the rest.
     """
-    values = asdict(task) | {"due_at": at or utc_now(), "cause": cause, "routine": routine}
+    values = vars(task) | {"due_at": at or utc_now(), "cause": cause, "routine": routine}
     conn.execute(_marking(conn.dialect.name), values)
 
 

@@ -8,8 +8,11 @@ import pytest
 
 from gatekeeper.errors import Unavailable
 from gatekeeper.github import webhooks
+from gatekeeper.sandbox import logs
 from gatekeeper.service import intake
+from gatekeeper.store import pulls
 from gatekeeper.web.bursts import Batcher
+from tests.support.world import RELEASE
 
 
 def submit_all(store, items):
@@ -78,3 +81,17 @@ def test_one_failure_among_like_events_is_not_lost(world, failing):
         ) if number == failing else job.succeed()
     intake.receive(world.service, sent)
     assert world.gate(pr).state == "blocked"
+
+
+def test_a_run_elsewhere_wakes_only_the_greens_that_rest_on_an_excuse(world):
+    failing = {"test": logs.pytest_failure()}
+    world.repo.start_run("CI", RELEASE).finish(failing=failing)
+    excused, plain = world.open_pick(), world.open_pick()
+    excused.start_run("CI").finish(failing=failing)
+    plain.start_run("CI", ["test", '"code":"flaky"']).finish()
+    assert world.gate(excused).state == world.gate(plain).state == "ready"
+    world.open_pick().start_run("CI").finish()
+    world.github.webhooks.flush()
+    with world.database.reading() as conn:
+        stale = [each.number for each in pulls.open_pulls(conn, world.repo.id) if not each.fresh]
+    assert stale == [excused.number]
