@@ -76,6 +76,26 @@ def test_a_managers_token_that_was_not_made_for_the_repository_cannot_act(world,
     assert world.gate(pr).state == "blocked"
 
 
+@pytest.mark.parametrize("private", [False, True])
+@pytest.mark.parametrize(("contents", "status"), [("read", 403), ("write", 200)])
+def test_a_fine_grained_token_acts_only_if_it_may_write(world, private, contents, status):
+    world.repo.private = private
+    pr, pull = failing_pull(world)
+    manager = Caller(world.app, world.github.fine_grained_token("manager", contents=contents))
+
+    reply = manager.post(f"{pull}/waivers", **shown(manager.row(pull, "new_failure")), reason="Ok")
+
+    assert reply.status_code == status
+    assert world.gate(pr).state == ("ready" if status == 200 else "blocked")
+
+
+def test_a_fine_grained_token_does_not_act_while_git_is_down(world):
+    _, pull = failing_pull(world)
+    manager = Caller(world.app, world.github.fine_grained_token("manager", contents="write"))
+    world.github.faults.add("GET */info/refs*", "error", status=502)
+    assert manager.post(f"{pull}/recheck").status_code == 503
+
+
 def test_the_token_is_neither_stored_nor_logged_nor_echoed(world, tmp_path):
     _, pull = failing_pull(world)
     token, wrong = world.github.token("manager"), "ghp_" + "x" * 36

@@ -69,3 +69,5 @@ def authorize(
             raise Refused(403, NOT_FOR_APPS)
     elif not repo.allows(caller.user, role := role or ("write" if is_write else "read")):
         raise Refused(403, f"Must have {role} access to the repository.")
+    elif is_write and caller.permissions and not grants(caller.permissions, needs, is_write):
+        raise Refused(403, "Resource not accessible by personal access token")

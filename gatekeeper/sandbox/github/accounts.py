@@ -113,7 +113,7 @@ class Caller:
     user: User | None = None
     installation: Installation | None = None
     is_app: bool = False
-    # An installation token may be narrowed to fewer permissions and repositories.
+    # An installation or fine-grained token may be narrowed to fewer permissions and repositories.
     permissions: dict[str, str] | None = None
     repository_ids: frozenset[int] | None = None
 

@@ -115,6 +115,10 @@ class GitHub:
     def token(self, login: str = "manager") -> str:
         return self.tokens.issue("ghp", Caller(self.add_user(login)))
 
+    def fine_grained_token(self, login: str, **permissions: str) -> str:
+        caller = Caller(self.add_user(login), permissions={"metadata": "read", **permissions})
+        return self.tokens.issue("github_pat", caller)
+
     def installation_token(self, repo: Repository) -> str:
         if not repo.installation:
             raise ValueError(f"The App is not installed on {repo.full_name}.")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from flask import request
 
+from gatekeeper.github import pushing
 from gatekeeper.github.client import GitHub
 from gatekeeper.github.errors import BadCredentials, Refused
 from gatekeeper.github.repos import Role
@@ -52,11 +53,11 @@ def actor_of(viewer: Viewer, full_name: str) -> Actor:
         raise SignInNeeded
     grant = grant_of(viewer, full_name)
     actor = Actor(grant, grant.acting())
-    if not _token_reaches(grant):
+    if not (_token_reaches(grant) and _token_writes(grant)):
         require_writer(actor.repo, grant.policy, viewer.login)
         raise NotAllowed(
             f"Your token does not show write access to {grant.record.full_name}. Use one with the "
-            "`repo` scope or a fine-grained one for this repository, or use the pages."
+            "`repo` scope, or a fine-grained one that may write its contents, or use the pages."
         )
     return actor
 
@@ -90,3 +91,8 @@ def _token_reaches(grant: Grant) -> bool:
     except Refused:
         return False
     return role is not Role.NONE
+
+
+def _token_writes(grant: Grant) -> bool:
+    token, api_url = grant.viewer.token, grant.service.settings.github_api_url
+    return pushing.has_scopes(token) or pushing.may_push(api_url, grant.record.clone_url, token)
