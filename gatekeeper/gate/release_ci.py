@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from gatekeeper.gate.codes import Code
+from gatekeeper.gate.executions import run_ref
 from gatekeeper.gate.expectations import not_started_items
 from gatekeeper.gate.facts import CiFacts, Origin
 from gatekeeper.gate.pipeline_items import pipeline_items
@@ -23,7 +24,10 @@ _TEST_TREE = "Open an empty PR, so that CI tests this very tree, or waive it for
 def release_ci_items(
     ci: CiFacts, skip_marker: str | None, policy: Policy, now: datetime
 ) -> Iterator[Item]:
+    elsewhere = {run_ref(run): run.sha for run in ci.runs if run.sha != ci.head}
     for item in pipeline_items(ci, policy, now):
+        if item.run in elsewhere:
+            item = replace(item, ran_on=elsewhere[item.run])
         yield _as_failure(item, ci.branch) if item.code is Code.NEW_FAILURE else item
     absent = [_as_absent(item) for item in not_started_items(ci, policy, now)]
     if absent and skip_marker:

@@ -104,6 +104,8 @@ class Item:
     job: JobKey | None = None
     job_id: str = ""
     run: RunRef | None = None
+    # Set on a release's checklist where the run of another commit stands in for the tip's.
+    ran_on: str = ""
     can_rerun: bool = False
     # It earns no rerun of its own, though it joins one of a job with the same cause.
     rerun_is_futile: bool = False

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
+from typing import NamedTuple
 
 import structlog
 
@@ -30,6 +31,15 @@ ACTIONS_SHOWS_IT_WITHIN = timedelta(minutes=2)
 log = structlog.get_logger()
 
 
+class Place(NamedTuple):
+    """Whose checklist asks for a rerun, and the commit that the runs are on."""
+
+    branch: str
+    # None for the release's own.
+    pull: int | None
+    head: str
+
+
 def send_reruns(
     repo: Repo, pull: Pull, runs: Sequence[Run], wanted: Iterable[Rerun], lease: Lease
 ) -> bool:
@@ -38,21 +48,27 @@ def send_reruns(
     if repo.api.pulls.get(pull.number).head_sha != pull.head_sha:
         return False
     by_ref, refused = {run_ref(run): run for run in runs}, False
+    place = Place(pull.base_ref, pull.number, pull.head_sha)
     for rerun in wanted:
         record = RerunRecord(rerun.run, pull.head_sha, rerun.jobs, utc_now())
         with repo.database.transaction() as conn:
             lease.hold(conn)
             claimed = reruns.claim(conn, repo.id, pull.number, record)
         if claimed:
-            refused |= _send(repo, pull, by_ref[rerun.run], record) is not None
+            refused |= _send(repo, place, by_ref[rerun.run], record) is not None
     return refused
 
 
 def request_rerun(repo: Repo, number: int, head: str, items: Iterable[Item], login: str) -> str:
     """Rerun the jobs of these items for a person, whatever the budget. Says what was done."""
-    policy = stored_rules(repo.record).policy
-    require_writer(repo, policy, login)
+    require_writer(repo, stored_rules(repo.record).policy, login)
     pull = writable_pull(repo, number, head)
+    return rerun_items(repo, Place(pull.base_ref, number, head), items, login)
+
+
+def rerun_items(repo: Repo, place: Place, items: Iterable[Item], login: str) -> str:
+    """For a person whose role and view the caller has checked."""
+    policy, head = stored_rules(repo.record).policy, place.head
     wanted: dict[RunRef, list[JobKey]] = {}
     for item in items:
         if item.run and item.job and item.can_rerun:
@@ -70,15 +86,18 @@ def request_rerun(repo: Repo, number: int, head: str, items: Iterable[Item], log
         record = RerunRecord(ref, head, tuple(dict.fromkeys(jobs)), utc_now(), login)
         with repo.database.transaction() as conn:
             reruns.release_failed(conn, repo.id, ref, lost_before)
-            claimed = reruns.claim(conn, repo.id, number, record)
+            claimed = reruns.claim(conn, repo.id, place.pull or reruns.NO_PULL, record)
         if not claimed:
             refusals.append(f"A rerun of {runs[ref].title} is on its way already.")
-        elif refusal := _send(repo, pull, runs[ref], record):
+        elif refusal := _send(repo, place, runs[ref], record):
             refusals.append(refusal)
         else:
             sent.append(f"{count(len(record.jobs), 'job')} of {runs[ref].title}")
     with repo.database.transaction() as conn:
-        due.wake_pull(conn, repo.id, number)
+        if place.pull:
+            due.wake_pull(conn, repo.id, place.pull)
+        else:
+            mark_due(conn, due.release(repo.id, place.branch))
     if not sent:
         raise GatekeeperError(" ".join(dict.fromkeys(refusals)) or "Nothing here can be rerun.")
     return " ".join([f"Rerunning {listing(sent)}.", *dict.fromkeys(refusals)])
@@ -98,9 +117,13 @@ def update_branch(repo: Repo, number: int, head: str, login: str) -> str:
     return f"Updating #{number} from {pull.base_ref}."
 
 
-def writable_pull(repo: Repo, number: int, head: str) -> Pull:
+def require_enforcing(repo: Repo) -> None:
     if stored_rules(repo.record).policy.observing:
         raise GatekeeperError('The policy says mode = "observe", so Gatekeeper changes nothing.')
+
+
+def writable_pull(repo: Repo, number: int, head: str) -> Pull:
+    require_enforcing(repo)
     pull = repo.api.pulls.get(number)
     if not pull.is_open:
         raise GatekeeperError(f"#{number} is closed.")
@@ -109,7 +132,7 @@ def writable_pull(repo: Repo, number: int, head: str) -> Pull:
     return pull
 
 
-def _send(repo: Repo, pull: Pull, run: Run, record: RerunRecord) -> str | None:
+def _send(repo: Repo, place: Place, run: Run, record: RerunRecord) -> str | None:
     """Send a claimed rerun. Returns why it was refused, if it was."""
     try:
         repo.results.rerun(run, _latest_jobs(run, record.jobs))
@@ -130,7 +153,7 @@ def _send(repo: Repo, pull: Pull, run: Run, record: RerunRecord) -> str | None:
                 mark_due(conn, task, utc_now() + ACTIONS_SHOWS_IT_WITHIN)
     names = listing((job.name for job in record.jobs if job.name), most=10)
     actor = record.requested_by or audit.SERVICE
-    entry = audit.Entry(repo.id, actor, "rerun", run.title, names, pull.base_ref, pull.number)
+    entry = audit.Entry(repo.id, actor, "rerun", run.title, names, place.branch, place.pull)
     with repo.database.transaction() as conn:
         audit.record(conn, entry)
     return None

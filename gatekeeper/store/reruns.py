@@ -13,6 +13,9 @@ from gatekeeper.store.columns import Id, Json, Text, UtcDateTime, metadata
 from gatekeeper.store.records import values_of
 from gatekeeper.store.writes import insert_if_absent
 
+# In place of a PR's number, for a rerun that a release's own checklist asked for.
+NO_PULL = 0
+
 reruns = sa.Table(
     "reruns",
     metadata,

@@ -82,6 +82,7 @@ def busy_release(world):
     (pr, pull), (other, _) = failing_pull(world), failing_pull(world)
     world.clear(other, "new_failure")
     world.repo.commit(RELEASE, {"VERSION": "1.0.1\n"}, "Bump the version", "manager")
+    world.repo.start_run("CI", RELEASE).finish(failing={"test": logs.compiler_error()})
     world.settle()
     manager = caller(world, "manager")
     for each in (wanted, unwanted, declined):
@@ -127,6 +128,7 @@ def busy_release(world):
         "create_known_issue": (f"{REPO}/known-issues", draft),
         "update_branch": (f"{pull}/update-branch", {"head": pr.head}),
         "clear_release_row": (f"{LINE}/waivers", shown(manager.row(LINE, "open_pull")) | why),
+        "rerun_release_row": (f"{LINE}/rerun", shown(manager.row(LINE, "new_failure"))),
         "tick_step": (f"{LINE}/ticks", {"key": step["key"]}),
         "recheck_release": (f"{LINE}/recheck", None),
         "request_pick": (f"{LINE}/requests", {"pull": unrequested.number}),

@@ -14,6 +14,7 @@ FOR_WRITERS = {
     "recheck_pull",
     "recheck_release",
     "request_pick",
+    "rerun_release_row",
     "rerun_row",
     "try_known_issue",
     "update_branch",

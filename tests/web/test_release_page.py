@@ -1,4 +1,8 @@
-from tests.support.visitors import forms, words
+import pytest
+
+from gatekeeper.sandbox import logs
+from tests.support.visitors import Visitor, forms, words
+from tests.support.world import RELEASE
 from tests.web.conftest import RELEASE_PAGE, REPO, page_of
 
 
@@ -87,3 +91,38 @@ def test_branch_with_slashes_has_a_page_and_an_unknown_one_has_none(world, anyon
     assert "to tag" in words(anyone.get(f"{REPO}/releases/release/2.8"))
     for branch in ("main", "rel-9.9", "a%00b", "x" * 5000):
         assert anyone.get(f"{REPO}/releases/{branch}").status_code == 404
+
+
+def failed_run(world, in_pull=False):
+    if not in_pull:
+        return world.repo.start_run("CI", RELEASE).finish(failing={"test": logs.pytest_failure()})
+    world.repo.add_workflow("ci.yml", "CI", ["test"], on=["pull_request"], branch=RELEASE)
+    world.repo.tag("v1.0.0", RELEASE)
+    pr = world.open_pick()
+    run = pr.start_run("CI").finish(failing={"test": logs.pytest_failure()})
+    pr.merge(bypass=True)
+    return run
+
+
+@pytest.mark.parametrize("in_pull", [False, True], ids=["on the tip", "in the last PR"])
+def test_writer_reruns_a_failed_job_once(world, in_pull):
+    run, developer = failed_run(world, in_pull), Visitor(world.app, "developer")
+    world.settle()
+    form = developer.form(RELEASE_PAGE, "rerun")
+    developer.send(form)
+    developer.send(form)
+    assert (run.rerun_requests, run.attempt) == (1, 2)
+
+    run.finish()
+    assert "Ready to tag" in settled(world, developer)
+    assert "developer" in developer.get(f"{REPO}/audit.csv?action=rerun&branch={RELEASE}").text
+
+
+def test_nothing_is_rerun_on_a_tip_that_has_been_replaced(world, manager):
+    run = failed_run(world)
+    world.settle()
+    form = manager.form(RELEASE_PAGE, "rerun")
+    world.repo.pick(RELEASE, world.land_fix())
+
+    assert "has a newer commit" in words(manager.send(form))
+    assert run.rerun_requests == 0

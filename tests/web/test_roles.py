@@ -33,7 +33,7 @@ ACTIONS = {
     ),
     "pages.release.act": (
         "/releases/rel-1.0",
-        {"recheck": WRITERS}
+        dict.fromkeys(["rerun", "recheck"], WRITERS)
         | dict.fromkeys(["clear", "tick", "revoke", "freeze", "thaw"], MANAGERS)
         | dict.fromkeys(["decline", "restore", "round", "report"], MANAGERS),
     ),

@@ -11,6 +11,7 @@ from gatekeeper.gate.rows import rows
 from gatekeeper.gate.verdict_json import Shape
 from gatekeeper.gate.words import shorten
 from gatekeeper.service import due, recheck, steps, waive
+from gatekeeper.service.release_rerun import rerun_on_release
 from gatekeeper.store import branches, releases
 from gatekeeper.store.database import Connection
 from gatekeeper.store.releases import Summary
@@ -26,7 +27,7 @@ from gatekeeper.web.api.checklists import (
     is_pending,
     row_shaper,
 )
-from gatekeeper.web.api.inputs import Input, Name, Reason
+from gatekeeper.web.api.inputs import Input, Name, Reason, ShownRow
 from gatekeeper.web.api.operations import operation
 from gatekeeper.web.api.paging import LARGEST_PAGE, ByPage, Page
 from gatekeeper.web.api.refusals import Missing
@@ -150,6 +151,13 @@ def tick_step(actor: Actor, branch: str, body: Tick) -> Done:
     require_release(actor.grant, branch)
     steps.tick(actor.repo, branch, body.key, actor.login, body.note)
     return Done(message="Ticked.")
+
+
+@operation("POST", f"{RELEASE}/rerun", 202)
+def rerun_release_row(actor: Actor, branch: str, body: ShownRow) -> Done:
+    """Run the jobs of a row of a release's checklist again. Needs write access."""
+    require_release(actor.grant, branch)
+    return Done(message=rerun_on_release(actor.repo, branch, body.row, body.digest, actor.login))
 
 
 @operation("POST", f"{RELEASE}/recheck", 202)

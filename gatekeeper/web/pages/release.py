@@ -15,6 +15,7 @@ from gatekeeper.gate.waivers import Waiver
 from gatekeeper.service import due, ledger, reports, steps, waive
 from gatekeeper.service.context import Repo
 from gatekeeper.service.recheck import recheck_release
+from gatekeeper.service.release_rerun import rerun_on_release
 from gatekeeper.service.rounds import request_round
 from gatekeeper.store import branches, listings, releases, rounds
 from gatekeeper.store.columns import utc_now
@@ -144,6 +145,10 @@ def _report(repo: Repo, branch: str) -> str:
     return "Posting the report to Slack."
 
 
+def _rerun(repo: Repo, branch: str) -> str:
+    return rerun_on_release(repo, branch, forms.field("row"), forms.field("digest"), forms.login())
+
+
 def _recheck(repo: Repo, branch: str) -> str:
     recheck_release(repo, branch, forms.login())
     return "Reading everything again."
@@ -159,5 +164,6 @@ ACTIONS: dict[str, forms.Action[str]] = {
     "restore": _restore,
     "round": _open_round,
     "report": _report,
+    "rerun": _rerun,
     "recheck": _recheck,
 }
