@@ -159,6 +159,11 @@ class Settings(BaseSettings):
             return self.database_url.get_secret_value()
         return f"sqlite:///{self.ensure_home() / 'gatekeeper.db'}"
 
+    @property
+    def sqlite_file(self) -> Path | None:
+        address = self.database_address
+        return Path(address.partition(":///")[2]) if address.startswith("sqlite") else None
+
     def ensure_home(self) -> Path:
         try:
             self.home.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from gatekeeper.ci.copies import oldest_first
 from gatekeeper.ci.provider import Report
-from gatekeeper.ci.remote import grouped
+from gatekeeper.gate.grouping import grouped
 
 BUILD_ID = re.compile(r"[?&]buildId=([0-9]{1,12})\b", re.IGNORECASE)
 JOB_ID = re.compile(r"[?&](?:jobId|j)=([^&]*)", re.IGNORECASE)

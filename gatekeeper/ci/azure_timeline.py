@@ -7,8 +7,8 @@ from functools import cached_property
 from pydantic import AwareDatetime
 
 from gatekeeper.ci.copies import distinct
-from gatekeeper.ci.remote import grouped
 from gatekeeper.ci.replies import CamelReply
+from gatekeeper.gate.grouping import grouped
 from gatekeeper.gate.runs import Outcome, Step
 
 UNNAMED = "__default"

@@ -10,11 +10,12 @@ from pydantic import AwareDatetime, RootModel
 from gatekeeper.ci.copies import check_names_by_job, copied_run, distinct, with_attempts
 from gatekeeper.ci.http import Client
 from gatekeeper.ci.provider import Report
-from gatekeeper.ci.remote import MAX_BRANCH_RUNS, Link, RemoteProvider, grouped
+from gatekeeper.ci.remote import MAX_BRANCH_RUNS, Link, RemoteProvider
 from gatekeeper.ci.replies import Reply
 from gatekeeper.ci.sites import Address, Site, names_repository
 from gatekeeper.ci.sources import Sources
 from gatekeeper.errors import GatekeeperError
+from gatekeeper.gate.grouping import grouped
 from gatekeeper.gate.runs import Job, Outcome, Run
 
 CLOUD_API = Address("https", "api.buildkite.com", 443)

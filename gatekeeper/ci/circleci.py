@@ -11,15 +11,11 @@ from gatekeeper.ci import circleci_workflows as api
 from gatekeeper.ci.copies import WHOLE, accounted_for, copied_run, distinct
 from gatekeeper.ci.http import Client, Missing, Query, TooLarge
 from gatekeeper.ci.provider import Report
-from gatekeeper.ci.remote import (
-    MAX_BRANCH_RUNS,
-    Link,
-    RemoteProvider,
-    grouped,
-)
+from gatekeeper.ci.remote import MAX_BRANCH_RUNS, Link, RemoteProvider
 from gatekeeper.ci.sites import Address, Site, names_repository
 from gatekeeper.ci.sources import Sources
 from gatekeeper.errors import GatekeeperError
+from gatekeeper.gate.grouping import grouped
 from gatekeeper.gate.runs import Job, Outcome, Run
 from gatekeeper.github.parallel import in_parallel
 

@@ -11,10 +11,11 @@ from gatekeeper.ci import jenkins_builds as api
 from gatekeeper.ci.copies import copied_run, oldest_first, standing
 from gatekeeper.ci.http import Client, Missing, basic_credentials
 from gatekeeper.ci.provider import Report, RerunRefused
-from gatekeeper.ci.remote import MAX_BRANCH_RUNS, Link, RemoteProvider, grouped
+from gatekeeper.ci.remote import MAX_BRANCH_RUNS, Link, RemoteProvider
 from gatekeeper.ci.sites import Address, Site
 from gatekeeper.ci.sources import Sources
 from gatekeeper.errors import GatekeeperError
+from gatekeeper.gate.grouping import grouped
 from gatekeeper.gate.runs import Job, Outcome, Run, Step
 
 JOB = "build"

@@ -20,12 +20,12 @@ from gatekeeper.ci.sites import Address, Site
 from gatekeeper.ci.sources import Sources, read_sources
 from gatekeeper.errors import Unavailable
 from gatekeeper.gate.findings import LogRule, Reading
+from gatekeeper.gate.grouping import grouped
 from gatekeeper.gate.runs import Evidence, Job, Outcome, Run
 from gatekeeper.github.parallel import in_parallel
 
 MAX_BRANCH_RUNS = 50
 
-Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
@@ -266,10 +266,3 @@ class RemoteProvider(ABC):
                 if build in needed:
                     raise
         return found
-
-
-def grouped(items: Iterable[Item], key: Callable[[Item], Result]) -> dict[Result, list[Item]]:
-    groups: dict[Result, list[Item]] = {}
-    for item in items:
-        groups.setdefault(key(item), []).append(item)
-    return groups

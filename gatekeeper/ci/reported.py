@@ -9,6 +9,7 @@ from gatekeeper.ci.github_reruns import refusals_as_certain
 from gatekeeper.ci.provider import Report, RerunRefused
 from gatekeeper.errors import GatekeeperError
 from gatekeeper.gate.findings import LogRule, Reading
+from gatekeeper.gate.grouping import grouped
 from gatekeeper.gate.runs import ACTIONS, REPORTED, Evidence, Job, Run
 from gatekeeper.github.checks import CheckRun, CheckSuite, Status
 from gatekeeper.github.repos import RepoApi
@@ -65,9 +66,7 @@ class ReportedProvider:
 
     def runs(self, sha: str, reports: Sequence[Report]) -> list[Run]:
         """One run for each name of each reporter. The reports come in the order they were made."""
-        groups: dict[str, list[Report]] = {}
-        for report in reports:
-            groups.setdefault(_pipeline(report), []).append(report)
+        groups = grouped(reports, _pipeline)
         return [_run(pipeline, _attempts(group)) for pipeline, group in groups.items()]
 
     def read(self, run: Run, job: Job, rules: Sequence[LogRule]) -> Evidence:

@@ -1,7 +1,7 @@
 """Every CI result of one repository, whichever provider it comes from."""
 
 import logging
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
@@ -9,11 +9,12 @@ from datetime import datetime
 
 from gatekeeper.ci.actions import ActionsProvider
 from gatekeeper.ci.actions_runs import to_run
+from gatekeeper.ci.as_of import run_at
 from gatekeeper.ci.provider import Provider, Report, RerunRefused
 from gatekeeper.ci.reported import ReportedProvider, check_report, status_report
 from gatekeeper.errors import GatekeeperError, Unavailable
 from gatekeeper.gate.findings import LogRule
-from gatekeeper.gate.runs import ACTIONS, Evidence, Job, Outcome, Run
+from gatekeeper.gate.runs import ACTIONS, Evidence, Job, JobKey, Outcome, Run
 from gatekeeper.github.checks import CHECK_NAME, CheckSuite
 from gatekeeper.github.errors import Refused
 from gatekeeper.github.parallel import in_parallel
@@ -26,8 +27,17 @@ class Results:
     """Make one for each judgement, since it remembers listings. Its threads may share it."""
 
     def __init__(
-        self, repo: RepoApi, outside: Sequence[Provider] = (), own_app_id: int | None = None
+        self,
+        repo: RepoApi,
+        outside: Sequence[Provider] = (),
+        own_app_id: int | None = None,
+        as_of: datetime | None = None,
     ) -> None:
+        """With `as_of`, every run is shown as it stood at that moment."""
+        # The jobs of which a log was wanted, and is gone.
+        self.gone: set[JobKey] = set()
+        self._as_of = as_of
+        self._as_listed: dict[tuple[str, str], Run] = {}
         self._repo = repo
         self._own_app_id = own_app_id
         self._actions = ActionsProvider(repo)
@@ -37,18 +47,23 @@ class Results:
         self._providers = {provider.name: provider for provider in everyone}
         self._reports: dict[str, list[Report]] = {}
 
-    def runs_on(self, sha: str, workflows: Collection[str] | None = None) -> list[Run]:
+    def runs_on(
+        self, sha: str, workflows: Collection[str] | None = None, without: Collection[str] = ()
+    ) -> list[Run]:
         """Everything that has reported on a commit, but for Gatekeeper's own check.
 
-        `workflows` keeps only those Actions workflows, by path, and saves listing the others' jobs.
+        `workflows` keeps only those Actions workflows, by path, and `without` leaves those out.
+        Either saves listing the others' jobs.
         """
-        workflow_runs, reports = self._list(sha, workflows)
+        workflow_runs, reports = self._list(
+            sha, lambda path: (workflows is None or path in workflows) and path not in without
+        )
         claimed: dict[str, list[Report]] = {}
         for report in reports:
             owner = next((each for each in self._outside if each.claims(report)), self._reported)
             claimed.setdefault(owner.name, []).append(report)
         found = in_parallel(lambda name: self._runs_of(name, sha, claimed[name]), claimed)
-        return workflow_runs + [run for runs in found for run in runs]
+        return self._then(workflow_runs + [run for runs in found for run in runs])
 
     def read(self, run: Run, job: Job, rules: Sequence[LogRule] = ()) -> Evidence:
         """Why a job failed or was cancelled. A provider's trouble becomes the `problem`."""
@@ -56,6 +71,8 @@ class Results:
             evidence = self._provider(run).read(run, job, rules)
         except Exception as error:
             evidence = Evidence(problem=_cause(run.provider, error), retry=True)
+        if evidence.gone:
+            self.gone.add(run.key(job))
         has_notes = evidence.notes.findings or run.provider in (ACTIONS, self._reported.name)
         if evidence.reading is not None or has_notes:
             return evidence
@@ -67,21 +84,23 @@ class Results:
     def branch_runs(self, run: Run, branch: str, since: datetime) -> list[Run]:
         """The same pipeline's runs on a branch's own commits, newest first, without jobs."""
         with _refusals_as_outages():
-            return self._provider(run).branch_runs(run, branch, since)
+            return self._then(self._provider(run).branch_runs(run, branch, since))
 
     def recent_runs(self, run: Run, since: datetime) -> list[Run]:
         """The same Actions workflow's last runs on any branch or PR, newest first, without jobs."""
         with _refusals_as_outages():
-            return self._actions.recent_runs(run, since) if run.provider == ACTIONS else []
+            listed = self._actions.recent_runs(run, since) if run.provider == ACTIONS else []
+        return self._then(listed)
 
     def workflow_runs(self, branch: str, since: datetime) -> list[Run]:
         """Every Actions workflow's runs on a branch's own commits, newest first, without jobs."""
         with _refusals_as_outages():
-            return self._actions.branch_runs(None, branch, since)
+            return self._then(self._actions.branch_runs(None, branch, since))
 
     def with_jobs(self, run: Run) -> Run:
         with _refusals_as_outages():
-            return self._provider(run).with_jobs(run)
+            whole = self._provider(run).with_jobs(self._as_listed.get((run.provider, run.id), run))
+        return run_at(whole, self._as_of) if self._as_of else whole
 
     def rerun(self, run: Run, jobs: Sequence[Job]) -> None:
         """Raises `RerunRefused` if nothing started, and `Unavailable` if that is uncertain."""
@@ -89,19 +108,23 @@ class Results:
             raise RerunRefused(_not_set_up(run))
         self._provider(run).rerun(run, jobs)
 
+    def _then(self, runs: list[Run]) -> list[Run]:
+        if self._as_of is None:
+            return runs
+        self._as_listed.update({(run.provider, run.id): run for run in runs})
+        return [run_at(run, self._as_of) for run in runs if run.created_at <= self._as_of]
+
     def _provider(self, run: Run) -> Provider:
         if run.provider not in self._providers:
             raise Unavailable(_not_set_up(run))
         return self._providers[run.provider]
 
-    def _list(
-        self, sha: str, workflows: Collection[str] | None = None
-    ) -> tuple[list[Run], list[Report]]:
+    def _list(self, sha: str, is_wanted: Callable[[str], bool]) -> tuple[list[Run], list[Report]]:
         checks = self._repo.checks
         with _refusals_as_outages(), ThreadPoolExecutor() as pool:
             suites, statuses = pool.submit(checks.suites, sha), pool.submit(checks.statuses, sha)
             listed = self._actions.listed(sha)
-            wanted = [r for r in listed if workflows is None or to_run(r).pipeline in workflows]
+            wanted = [each for each in listed if is_wanted(to_run(each).pipeline)]
             by_id: dict[int | None, CheckSuite] = {each.id: each for each in suites.result()}
             runs = in_parallel(
                 lambda run: self._actions.whole(run, by_id.get(run.check_suite_id)), wanted
@@ -135,7 +158,7 @@ class Results:
         return [check_report(check, suite) for check in wanted]
 
     def _reports_on(self, sha: str) -> list[Report]:
-        return self._reports[sha] if sha in self._reports else self._list(sha)[1]
+        return self._reports[sha] if sha in self._reports else self._list(sha, lambda _: True)[1]
 
     def _runs_of(self, name: str, sha: str, reports: Sequence[Report]) -> list[Run]:
         """The provider's account of its reports, or else GitHub's copy."""

@@ -31,7 +31,7 @@ INTERRUPTED = 130
 
 
 @dataclass(frozen=True)
-class Service:
+class RunningService:
     url: str
     settings: Settings
     database: Database
@@ -43,7 +43,7 @@ class Service:
 @contextmanager
 def serving(
     settings: Settings, host: str = "127.0.0.1", port: int = 0, *, with_workers: bool = True
-) -> Iterator[Service]:
+) -> Iterator[RunningService]:
     """Serve while the block runs. SIGTERM or Ctrl-C ends the block quietly."""
     from gatekeeper.web import create_app
 
@@ -58,7 +58,7 @@ def serving(
             stack.enter_context(dispatching(settings, database))
         stack.enter_context(answering(app, listener, settings))
         with suppress(KeyboardInterrupt):
-            yield Service(url, settings, database)
+            yield RunningService(url, settings, database)
 
 
 @contextmanager

@@ -1,12 +1,11 @@
 """Prints a verdict for a person at a terminal."""
 
-import shutil
 import sys
-import textwrap
 from collections.abc import Iterator
 
 import click
 
+from gatekeeper.cli.paragraphs import paragraph
 from gatekeeper.cli.terminal import inert
 from gatekeeper.gate.codes import ROUTINE, Code, State
 from gatekeeper.gate.rows import Row, rows, totals
@@ -48,17 +47,17 @@ def _heading(row: Row) -> str:
 def _row(row: Row) -> Iterator[str]:
     item = row.lead
     yield _heading(row)
-    yield _wrapped(item.summary)
+    yield paragraph(item.summary, _INDENT)
     if len(row.items) > 1:
-        yield _wrapped(f"Also: {listing((each.subject for each in row.items[1:]), 8)}.")
+        yield paragraph(f"Also: {listing((each.subject for each in row.items[1:]), 8)}.", _INDENT)
     for each in item.cleared_by:
-        yield _wrapped(f"Cleared by {each.author}: {each.reason}")
+        yield paragraph(f"Cleared by {each.author}: {each.reason}", _INDENT)
     if item.open:
         lines = inert(_evidence(item)).splitlines()
         shown = lines[:_EXCERPT_LINES] + ["…"] * (len(lines) > _EXCERPT_LINES)
         yield from (click.style(f"{_INDENT}│ {line}", dim=True) for line in shown)
     if item.next_step:
-        yield _wrapped(f"Next: {item.next_step}")
+        yield paragraph(f"Next: {item.next_step}", _INDENT)
     if item.command:
         yield f"{_INDENT}$ {item.command}"
     if item.url and item.open:
@@ -71,8 +70,3 @@ def _evidence(item: Item) -> str:
     if item.pick and item.code in (Code.ALTERED, Code.ADAPTED):
         return item.pick.difference
     return "\n".join(line for each in item.conflicts for line in (f"{each.path}:", *each.hunks))
-
-
-def _wrapped(text: str) -> str:
-    width = min(shutil.get_terminal_size().columns, 110)
-    return textwrap.fill(inert(text), width, initial_indent=_INDENT, subsequent_indent=_INDENT)

@@ -4,13 +4,13 @@ import sys
 
 import click
 
-from gatekeeper.cli.serving import Service
+from gatekeeper.cli.serving import RunningService
 from gatekeeper.service.context import app_of
 from gatekeeper.service.setup import link
 from gatekeeper.settings import Settings
 
 
-def welcome(service: Service) -> None:
+def welcome(service: RunningService) -> None:
     settings = service.settings
     advice = _offer_link(settings) if link.is_needed(settings) else _missing_half(settings)
     click.echo(f"Gatekeeper is at {service.url}{advice}")

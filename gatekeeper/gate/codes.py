@@ -59,5 +59,7 @@ class Code(StrEnum):
 
 # What is counted rather than listed.
 ROUTINE = (Code.PASSED, Code.SKIPPED, Code.FAITHFUL)
+# Failures that evidence lets pass.
+EXCUSES = (Code.BROKEN_ON_BASE, Code.FIXED_ON_BASE, Code.FLAKY, Code.ALLOWED_FAILURE)
 # What a release manager's approving review signs off.
 TICKED_BY_REVIEW = frozenset({Code.ADAPTED, Code.ALTERED, Code.RELEASE_ONLY})

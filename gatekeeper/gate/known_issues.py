@@ -4,10 +4,12 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from urllib.parse import quote
 
 import json5
 
+from gatekeeper.gate import markdown
 from gatekeeper.gate.findings import Finding
 from gatekeeper.gate.user_patterns import BadPattern, compile_pattern, ordinary_lines_matched
 
@@ -69,7 +71,7 @@ class _BadBlock(Exception):
 def parse_known_issue(number: int, title: str, url: str, body: str | None) -> KnownIssue | None:
     """None where the body has no block, or only one that was left empty."""
     issue = KnownIssue(number, title, url)
-    for block, _ in zip(_blocks(body or ""), range(_MAX_BLOCKS), strict=False):
+    for block in islice(_blocks(body or ""), _MAX_BLOCKS):
         try:
             messages, patterns = _read_block(block)
         except _BadBlock as problem:
@@ -202,16 +204,11 @@ def issue_body(message: str | None, pattern: str | None, finding: Finding, link:
     """The Markdown of a new known issue. `link` leads to the job in which it was seen."""
     fields = {"ErrorMessage": message or "", "ErrorPattern": pattern or ""}
     block = _ESCAPE.sub(_spell_out, json.dumps(fields, indent=2, ensure_ascii=False))
-    sections = ["## Error message", _code("json", block), "## First seen"]
+    sections = ["## Error message", markdown.block(block, "json"), "## First seen"]
     if link.startswith(("https://", "http://")):
         sections.append(f"<{quote(link, safe='%/:?#&=+~@,;')}>")
-    sections.append(_code("text", (finding.excerpt or finding.text)[:MAX_BLOCK]))
+    sections.append(markdown.block((finding.excerpt or finding.text)[:MAX_BLOCK]))
     return "\n\n".join(sections) + "\n"
-
-
-def _code(language: str, text: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{language}\n{text}\n{fence}"
 
 
 def _spell_out(escape: re.Match[str]) -> str:

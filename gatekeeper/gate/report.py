@@ -11,6 +11,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from gatekeeper.gate.codes import Code, State
+from gatekeeper.gate.grouping import grouped
 from gatekeeper.gate.ledger import Entry, Stage
 from gatekeeper.gate.release import Obstacle, Release
 from gatekeeper.gate.verdict import Item, Remedy
@@ -220,11 +221,8 @@ def _folded(label: str, changes: Sequence[tuple[str, str]]) -> list[Line]:
 
 def _waived(release: Release, place: Place) -> list[Line]:
     """A line for each decision, however many items it covered. The gravest and newest first."""
-    decisions: dict[tuple[object, ...], list[Waiver]] = {}
-    for each in reversed(release.waivers):
-        if not each.revoked_at:
-            key = (each.remedy, each.pull, each.author, each.reason)
-            decisions.setdefault(key, []).append(each)
+    standing = (each for each in reversed(release.waivers) if not each.revoked_at)
+    decisions = grouped(standing, lambda each: (each.remedy, each.pull, each.author, each.reason))
     ranked = sorted(decisions.values(), key=lambda group: list(_GRANTED).index(group[0].remedy))
     return [_decision(group, place) for group in ranked]
 

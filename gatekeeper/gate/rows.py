@@ -4,7 +4,8 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from gatekeeper.gate.codes import ROUTINE, Code, State
+from gatekeeper.gate.codes import EXCUSES, ROUTINE, Code, State
+from gatekeeper.gate.grouping import grouped
 from gatekeeper.gate.verdict import Item, digest
 from gatekeeper.gate.words import count, shorten
 
@@ -55,7 +56,6 @@ LABELS = {
     Code.PASSED: "Passed",
     Code.SKIPPED: "Skipped",
 }
-_EXCUSES = (Code.BROKEN_ON_BASE, Code.FIXED_ON_BASE, Code.FLAKY, Code.ALLOWED_FAILURE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,9 +88,7 @@ class Row:
 
 def rows(items: Iterable[Item]) -> list[Row]:
     """The worst row comes first."""
-    groups: dict[tuple[bool, str], list[Item]] = {}
-    for item in sorted(items, key=lambda item: item.rank):
-        groups.setdefault(_grouping(item), []).append(item)
+    groups = grouped(sorted(items, key=lambda item: item.rank), _grouping)
     return [Row(tuple(group)) for group in groups.values()]
 
 
@@ -131,7 +129,7 @@ def _ready_headline(items: list[Item]) -> str:
         if item.code is Code.OVERRIDDEN:
             return shorten(f"Overridden by {item.cleared_by[0].author}", TITLE_LENGTH)
     passed = sum(item.code in (Code.PASSED, Code.FIXED) for item in items)
-    excused = sum(item.code in _EXCUSES for item in items)
+    excused = sum(item.code in EXCUSES for item in items)
     waived = sum(item.code is Code.WAIVED for item in items)
     signed = sum(bool(item.cleared_by) for item in items) - waived
     parts = [

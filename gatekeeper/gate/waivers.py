@@ -6,6 +6,7 @@ from datetime import datetime
 
 from gatekeeper.gate.codes import Code, State
 from gatekeeper.gate.findings import Finding
+from gatekeeper.gate.grouping import grouped
 from gatekeeper.gate.verdict import Clearance, Item, Reach, Remedy, Section
 
 OVERRIDE_KEY = "override"
@@ -47,10 +48,8 @@ def apply_waivers(
     items: Iterable[Item], waivers: Sequence[Waiver], head: str, now: datetime
 ) -> list[Item]:
     """`waivers` are those of this PR and of its whole release, oldest first."""
-    by_key: dict[str, list[Waiver]] = {}
-    for waiver in waivers:
-        if waiver.holds(now) and waiver.head in (None, head):
-            by_key.setdefault(waiver.item_key, []).append(waiver)
+    holding = (waiver for waiver in waivers if waiver.holds(now) and waiver.head in (None, head))
+    by_key = grouped(holding, lambda waiver: waiver.item_key)
     cleared = [_clear(item, by_key.get(item.key, [])) for item in items]
     if overrides := [waiver for waiver in by_key.get(OVERRIDE_KEY, []) if waiver.head == head]:
         return _override(cleared, overrides[-1])

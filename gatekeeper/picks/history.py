@@ -71,6 +71,13 @@ class History:
             return self._tips.get(branch)
         return ref_target(self.repository, f"refs/heads/{branch}")
 
+    def as_of(self, moment: datetime) -> "History":
+        """With each branch wound back to its last commit by then."""
+        last = ("--first-parent", "--max-count=1", f"--min-age={int(moment.timestamp())}")
+        tips = {name: self.resolve(name) for name in self.branches()}
+        then = {name: next(iter(self.rev_list(*last, tip)), tip) for name, tip in tips.items()}
+        return History(self.repository, then, self._origin, self.cache)
+
     def branches(self) -> list[str]:
         return sorted(self.repository.branches.local if self._tips is None else self._tips)
 

@@ -4,6 +4,7 @@ import hashlib
 import os
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -59,6 +60,8 @@ class Repo:
     service: Service
     record: RepoRecord
     github: GitHub
+    # Set to see its CI and its branches as they stood at an earlier moment.
+    as_of: datetime | None = None
 
     @property
     def id(self) -> int:
@@ -85,7 +88,7 @@ class Repo:
         from gatekeeper.ci.results import Results
 
         outside = outside_providers(os.environ, self.record.full_name)
-        return Results(self.api, outside, self.service.settings.github_app_id)
+        return Results(self.api, outside, self.service.settings.github_app_id, self.as_of)
 
 
 def app_of(settings: Settings) -> App | None:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from pathlib import Path
 
 from gatekeeper.github.client import GitHub
 from gatekeeper.service.context import Repo, Service, app_of, cache_folder, host_folder, record_of
@@ -39,10 +38,9 @@ def _client(settings: Settings, full_name: str) -> GitHub:
 
 
 def _service_database(settings: Settings, record: RepoRecord) -> Database | None:
-    address = settings.database_address
-    if address.startswith("sqlite") and not Path(address.partition(":///")[2]).exists():
+    if settings.sqlite_file and not settings.sqlite_file.exists():
         return None
-    database = open_database(address)
+    database = open_database(settings.database_address)
     with database.reading() as conn:
         stored = repositories.get(conn, record.id)
     # The same id on another GitHub is another repository.

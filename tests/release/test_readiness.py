@@ -229,3 +229,15 @@ def test_a_run_that_was_only_filed_under_mains_tip_is_not_the_releases(desk):
     triage.finish(failing={"test": logs.pytest_failure()})
 
     assert desk.open_codes() == []
+
+
+def test_the_last_prs_jobs_are_not_listed_where_the_tip_has_a_run_of_its_own(desk):
+    pr = desk.world.open_pick()
+    in_pull = pr.start_run("CI").finish()
+    pr.merge(bypass=True)
+    desk.world.settle()
+    desk.world.github.journal.clear()
+
+    desk.pass_ci()
+    assert desk.open_codes() == []
+    assert desk.world.github.journal.matching("GET", f"*/runs/{in_pull.id}/jobs") == []

@@ -28,7 +28,7 @@ def command(pull_request: str, as_json: bool, show_all: bool) -> None:
     from gatekeeper.settings import load_settings
     from gatekeeper.store.columns import utc_now
 
-    with local_repo(load_settings().current(), name) as repo:
+    with local_repo(load_settings(), name) as repo:
         pull = repo.api.pulls.get(number)
         snapshot = take_snapshot(repo, show_progress)
         if not snapshot.gates(pull.base_ref):

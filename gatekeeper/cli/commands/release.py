@@ -32,7 +32,7 @@ def command(repository: str, ref: str, branch: str | None, as_json: bool, show_a
     from gatekeeper.settings import load_settings
     from gatekeeper.store.columns import utc_now
 
-    with local_repo(load_settings().current(), name) as repo:
+    with local_repo(load_settings(), name) as repo:
         snapshot = take_snapshot(repo, show_progress)
         line, commit = release_commit(snapshot, ref, branch)
         release = judge_release(snapshot, line, utc_now(), commit, os.environ.get("GITHUB_RUN_ID"))

@@ -30,7 +30,7 @@ def command(repository: str, branch: str, post: bool) -> None:
     from gatekeeper.store import repositories
     from gatekeeper.store.columns import utc_now
 
-    with local_repo(load_settings().current(), name) as repo:
+    with local_repo(load_settings(), name) as repo:
         snapshot = take_snapshot(repo, show_progress)
         if branch not in snapshot.tips:
             raise GatekeeperError(f"{name} has no branch {branch[:80]!r}. Give a release branch.")

@@ -37,7 +37,7 @@ def command(
     from gatekeeper.service.local import local_repo
     from gatekeeper.settings import load_settings
 
-    with local_repo(load_settings().current(), name) as repo:
+    with local_repo(load_settings(), name) as repo:
         snapshot = take_snapshot(repo, show_progress)
         branch = release_branch(snapshot, branch)
         if opens:

@@ -38,7 +38,7 @@ def gather_release_ci(checkout: Checkout, now: datetime, own_run: str | None = N
     if stand_in:
         taken = {run.pipeline for run in runs} | {w.path for w in on_push}
         taken |= {each.name for each in learned}
-        carried += [run for run in _pull_runs(checkout, stand_in) if run.pipeline not in taken]
+        carried += _pull_runs(checkout, stand_in, taken)
     if stand_in and not on_push:
         changed = checkout.history.changed_files(tip)
         on_pull = expected_on_pull(workflows, [], checkout.branch, changed)
@@ -70,12 +70,14 @@ def _tests_its_commit(run: Run, default_branch: str) -> bool:
     return run.event not in PULL_EVENTS and not (run.provider == ACTIONS and is_only_filed)
 
 
-def _pull_runs(checkout: Checkout, pull: Pull) -> list[Run]:
-    """Those of the PR's runs that tested the tree of the tip."""
+def _pull_runs(checkout: Checkout, pull: Pull, taken: Collection[str]) -> list[Run]:
+    """The PR's runs that tested the tree of the tip, but for the pipelines that are `taken`."""
     repo, git = checkout.repo, checkout.history
-    retargeted_at = last_retarget(repo.api.issues.events(pull.number))
-    runs = [r for r in repo.results.runs_on(pull.head_sha) if tested_pull(r, pull, retargeted_at)]
-    if git.tree_id(pull.head_sha) == git.tree_id(checkout.tip):
+    listed = repo.results.runs_on(pull.head_sha, without=taken)
+    runs = [run for run in listed if run.pipeline not in taken]
+    retargeted_at = last_retarget(repo.api.issues.events(pull.number)) if runs else None
+    runs = [run for run in runs if tested_pull(run, pull, retargeted_at)]
+    if not runs or git.tree_id(pull.head_sha) == git.tree_id(checkout.tip):
         return runs
     # Only its merge has that tree, and only once the branch had all that came before it.
     base = git.parents(checkout.tip)[0] if pull.merged else checkout.tip

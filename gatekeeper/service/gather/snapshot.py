@@ -78,6 +78,9 @@ class Snapshot:
         if tip is None:
             raise Unavailable(f"The branch {branch} vanished while it was being fetched.")
         mains = named or self._sources(history, branch, older)
+        if self.repo.as_of:
+            # A later revert or landing on main was not known at the time.
+            history = history.as_of(self.repo.as_of)
         return Checkout(self, history, branch, tip, tuple(mains))
 
     def _sources(self, history: History, branch: str, older: list[str]) -> list[str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from gatekeeper.errors import GatekeeperError
-from gatekeeper.gate.codes import Code, State
+from gatekeeper.gate.codes import EXCUSES, Code, State
 from gatekeeper.gate.decide import decide
 from gatekeeper.gate.facts import Facts
 from gatekeeper.gate.reruns import RERUN_CODES
@@ -22,8 +22,6 @@ from gatekeeper.service.setup.past import facts_at_merge
 from gatekeeper.service.setup.recent import merged_at, merged_pulls, newest_releases
 from gatekeeper.store import repositories
 from gatekeeper.store.migrations import open_database
-
-_EXCUSES = (Code.BROKEN_ON_BASE, Code.FIXED_ON_BASE, Code.FLAKY, Code.ALLOWED_FAILURE)
 
 
 class Result(StrEnum):
@@ -64,7 +62,7 @@ class Replay:
 
     @property
     def excused(self) -> list[Item]:
-        return self._coded(_EXCUSES)
+        return self._coded(EXCUSES)
 
     @property
     def gaps(self) -> list[Item]:

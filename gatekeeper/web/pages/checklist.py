@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from gatekeeper.gate.codes import Code, State
+from gatekeeper.gate.grouping import grouped
 from gatekeeper.gate.rows import Row, rows
 from gatekeeper.gate.runs import JobKey
 from gatekeeper.gate.verdict import Item, Reach, Remedy, Section, Verdict, digest
@@ -106,7 +107,5 @@ def _tiles(items: Sequence[Item]) -> list[Tile]:
         return _TONES.index(job[0])
 
     jobs = [(tone_of(i), i) for i in items if i.section is Section.PIPELINES and i.pipeline]
-    by_pipeline: dict[str, list[tuple[str, Item]]] = {}
-    for tone, item in sorted(jobs, key=severity):
-        by_pipeline.setdefault(item.pipeline, []).append((tone, item))
+    by_pipeline = grouped(sorted(jobs, key=severity), lambda job: job[1].pipeline)
     return [Tile(name, its_jobs) for name, its_jobs in by_pipeline.items()]

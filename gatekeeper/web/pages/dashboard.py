@@ -1,21 +1,18 @@
 """Every release that the viewer may see, with its state and its main obstacle."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 
 from flask import Blueprint, Response
 
+from gatekeeper.gate.release_names import version_of
 from gatekeeper.store import releases
-from gatekeeper.store.releases import Summary
 from gatekeeper.store.repositories import RepoRecord
 from gatekeeper.web.access import ANONYMOUS, Grant, SignInNeeded
 from gatekeeper.web.pages.paging import page_of
 from gatekeeper.web.rendering import render
 from gatekeeper.web.serving import current_service, shared
 from gatekeeper.web.viewers import current_viewer, grant_for, sign_out
-
-_NUMBER = re.compile(r"\d{1,9}")
 
 blueprint = Blueprint("dashboard", __name__)
 
@@ -42,7 +39,7 @@ def _page(repositories: Sequence[RepoRecord], grant: Grant | None) -> Response:
     by_id = {each.id: each for each in repositories}
     with service.database.reading() as conn:
         found = releases.summaries(conn, by_id.keys())
-    found.sort(key=_version, reverse=True)
+    found.sort(key=lambda each: version_of(each.branch), reverse=True)
     found.sort(key=lambda each: by_id[each.repo_id].full_name.lower())
     with_releases = {each.repo_id for each in found}
     return render(
@@ -54,7 +51,3 @@ def _page(repositories: Sequence[RepoRecord], grant: Grant | None) -> Response:
         without_releases=[each for each in repositories if each.id not in with_releases],
         has_app=service.has_app,
     )
-
-
-def _version(release: Summary) -> list[int]:
-    return [int(number) for number in _NUMBER.findall(release.branch)]

@@ -8,6 +8,7 @@ from flask import Blueprint, Response
 from flask.typing import ResponseReturnValue
 
 from gatekeeper.gate.codes import State
+from gatekeeper.gate.grouping import grouped
 from gatekeeper.gate.ledger import STAGE_LABELS
 from gatekeeper.gate.release import Release
 from gatekeeper.gate.verdict import Section, worst
@@ -103,9 +104,7 @@ def _stages(release: Release) -> str:
 
 def _decisions(waivers: Iterable[Waiver]) -> list[list[Waiver]]:
     """Those that one click made belong together. The newest come first."""
-    made: dict[tuple[object, ...], list[Waiver]] = {}
-    for each in waivers:
-        made.setdefault((each.author, each.created_at, each.pull, each.revoked_at), []).append(each)
+    made = grouped(waivers, lambda each: (each.author, each.created_at, each.pull, each.revoked_at))
     return [*reversed(made.values())]
 
 

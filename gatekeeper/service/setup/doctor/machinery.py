@@ -4,7 +4,6 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import closing
-from pathlib import Path
 
 from redis import Redis, RedisError
 
@@ -32,12 +31,11 @@ def examine(settings: Settings) -> Iterator[Note]:
 
 def _database(settings: Settings) -> Iterator[Note]:
     """It neither creates nor migrates one: a running service of another version may need it."""
-    address = settings.database_address
-    path = Path(address.partition(":///")[2]) if address.startswith("sqlite") else None
+    path = settings.sqlite_file
     if path and not path.exists():
         yield Note(Level.PROBLEM, f"There is none at {path}: the service never ran here.", _START)
         return
-    with closing(Database(address)) as database:
+    with closing(Database(settings.database_address)) as database:
         with database.reading() as conn:
             revision = migrations.revision_of(conn)
         if revision:
