@@ -86,12 +86,12 @@ def test_one_failure_among_like_events_is_not_lost(world, failing):
 def test_a_run_elsewhere_wakes_only_the_greens_that_rest_on_an_excuse(world):
     failing = {"test": logs.pytest_failure()}
     world.repo.start_run("CI", RELEASE).finish(failing=failing)
-    excused, plain = world.open_pick(), world.open_pick()
+    excused, plain, other = (world.open_pick() for _ in range(3))
     excused.start_run("CI").finish(failing=failing)
     plain.start_run("CI", ["test", '"code":"flaky"']).finish()
     assert world.gate(excused).state == world.gate(plain).state == "ready"
-    world.open_pick().start_run("CI").finish()
+    other.start_run("CI").finish()
     world.github.webhooks.flush()
     with world.database.reading() as conn:
         stale = [each.number for each in pulls.open_pulls(conn, world.repo.id) if not each.fresh]
-    assert stale == [excused.number]
+    assert stale == [excused.number, other.number]
