@@ -1,7 +1,8 @@
 """Sends one release's messages so that none arrives twice.
 
 A message is claimed, then sent, then confirmed. A claim that was never confirmed is looked up in
-the channel, and is freed only once its sender can no longer be sending.
+the channel, and is freed once its sender has had all the time that sending takes. A sender whose
+whole machine stood still for longer finds its claim gone, and deletes its message.
 """
 
 import secrets
@@ -15,6 +16,7 @@ from gatekeeper.gate.codes import State
 from gatekeeper.gate.policy import Slack
 from gatekeeper.gate.release import Release
 from gatekeeper.gate.report import Report, standing_of
+from gatekeeper.service import doubts
 from gatekeeper.service.context import Service
 from gatekeeper.service.reports import last_post, report_of, sender_for
 from gatekeeper.slack.blocks import content_digest, report_message
@@ -27,8 +29,6 @@ from gatekeeper.store.queue import mark_due
 from gatekeeper.store.repositories import RepoRecord
 from gatekeeper.store.slack_posts import Occasion, Post
 
-# How long Slack may take to show a message whose request has ended.
-IN_FLIGHT = timedelta(minutes=2)
 # How far Slack's clock may be behind ours.
 CLOCK_SKEW = timedelta(minutes=10)
 MAYBE_LOST = "The last report may not have arrived, and was not sent twice. If so, post it again."
@@ -62,12 +62,15 @@ class Poster:
         try:
             address = sender.post(report_message(report), post.marker)
         except Uncertain:
-            self._amend(post, doubtful_until=self.now + IN_FLIGHT)
+            self._amend(post, doubtful_until=self.now + doubts.AFTER_ERROR)
             raise
         except GatekeeperError:
             self._give_up(post)
             raise
-        self._confirm(post, address)
+        if not self._confirm(post, address) and isinstance(sender, Bot):
+            log.warning("report came too late, and is deleted", branch=self.branch)
+            sender.delete(address)
+            return
         log.info("report posted", branch=self.branch, occasion=occasion, state=release.state)
 
     def post_now(self, release: Release) -> None:
@@ -116,8 +119,6 @@ class Poster:
         return True
 
     def _claim(self, release: Release, report: Report, occasion: Occasion, number: int) -> Post:
-        # A worker that has lost its lease may still send, until its job's time limit ends it.
-        lifetime = timedelta(seconds=self.service.settings.job_timeout_seconds)
         standing = standing_of(release, self.now)
         post = Post(
             repo_id=self.record.id,
@@ -131,7 +132,7 @@ class Poster:
             digest=content_digest(report),
             shows_ready=standing.ready,
             written_at=self.now,
-            doubtful_until=self.now + lifetime + IN_FLIGHT,
+            doubtful_until=self.now + doubts.AFTER_SILENCE,
         )
         with self.service.database.transaction() as conn:
             self.hold(conn)
@@ -149,17 +150,18 @@ class Poster:
             if self.lease and self.lease.superseded(conn):
                 mark_due(conn, self.lease.task)
 
-    def _confirm(self, post: Post, address: Address, problem: str = "") -> None:
-        self._amend(
+    def _confirm(self, post: Post, address: Address, problem: str = "") -> bool:
+        return self._amend(
             post, problem, doubtful_until=None, channel_id=address.channel_id, ts=address.ts
         )
 
-    def _amend(self, post: Post, problem: str | None = None, **values: object) -> None:
+    def _amend(self, post: Post, problem: str | None = None, **values: object) -> bool:
         """What happened in Slack is recorded with or without the lease."""
         with self.service.database.transaction() as conn:
-            slack_posts.amend(conn, post, **values)
+            is_claimed = slack_posts.amend(conn, post, **values)
             if problem is not None:
                 slack_posts.remember(conn, post.repo_id, post.branch, problem=problem)
+        return is_claimed
 
     def _give_up(self, post: Post) -> None:
         with self.service.database.transaction() as conn:

@@ -69,6 +69,10 @@ class Bot:
                 parse="none",
             )
 
+    def delete(self, address: Address) -> None:
+        with _translated(self.channel):
+            self._client.chat_delete(channel=address.channel_id, ts=address.ts)
+
     def find(self, marker: str, since: datetime) -> Address | None:
         channel_id = self._described()["id"]
         with _translated(self.channel):

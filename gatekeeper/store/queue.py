@@ -96,6 +96,11 @@ def bring_forward(conn: Connection, due_by: datetime) -> None:
     conn.execute(tasks.update().where(tasks.c.due_at.between(now, due_by)).values(due_at=now))
 
 
+def forget(conn: Connection, task: Task) -> None:
+    """Drop a task. If it is running, it loses its lease."""
+    conn.execute(tasks.delete().filter_by(**asdict(task)))
+
+
 def forget_repository(conn: Connection, repo_id: int) -> None:
     """Drop a repository's tasks. Those that are running lose their leases."""
     conn.execute(tasks.delete().filter_by(repo_id=repo_id))

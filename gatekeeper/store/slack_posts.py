@@ -91,13 +91,16 @@ def claim(conn: Connection, post: Post) -> bool:
     return True
 
 
-def amend(conn: Connection, post: Post, **values: object) -> None:
-    conn.execute(slack_posts.update().filter_by(**_identity(post)).values(values))
+def amend(conn: Connection, post: Post, **values: object) -> bool:
+    """False if its claim has been given up."""
+    query = slack_posts.update().filter_by(**_identity(post)).values(values)
+    return bool(conn.execute(query).rowcount)
 
 
 def give_up(conn: Connection, post: Post) -> None:
-    """Free the claim on a message that is known not to have arrived."""
-    conn.execute(slack_posts.delete().filter_by(**_identity(post)))
+    """Free the claim on a message that has not arrived, unless its sender has just said it has."""
+    query = slack_posts.delete().filter_by(**_identity(post))
+    conn.execute(query.where(slack_posts.c.doubtful_until.is_not(None)))
 
 
 def latest(conn: Connection, repo_id: int, branch: str, most: int = 1) -> list[Post]:

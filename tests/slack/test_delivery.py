@@ -13,6 +13,7 @@ from gatekeeper.sandbox.slack import api
 from gatekeeper.service.jobs import report as report_job
 from gatekeeper.service.reports import check_slack
 from gatekeeper.store.leases import LeaseLost
+from gatekeeper.store.slack_posts import slack_posts
 from tests.slack.releases import pull, release
 from tests.support.emulate import emulating
 
@@ -70,15 +71,18 @@ def test_a_worker_that_dies_around_its_post_leaves_one_message(desk, monkeypatch
     with pytest.raises(Killed):
         desk.judge(pull(1))
     desk.run()
-    desk.wait(hours=1)
+    desk.wait(minutes=6)
 
     assert len(desk.messages) == 1
 
 
-def test_a_worker_that_freezes_and_loses_its_lease_is_not_doubled(desk, monkeypatch):
+@pytest.mark.parametrize(("minutes", "deleted"), [(4, 0), (40, 1)])
+def test_a_worker_that_freezes_and_loses_its_lease_leaves_one_message(
+    desk, monkeypatch, minutes, deleted
+):
     def freeze(send):
         desk.run()
-        desk.wait(seconds=desk.service.settings.job_timeout_seconds)
+        desk.wait(minutes=minutes)
         return send()
 
     around_post(monkeypatch, freeze)
@@ -86,6 +90,21 @@ def test_a_worker_that_freezes_and_loses_its_lease_is_not_doubled(desk, monkeypa
     desk.wait(hours=1)
 
     assert len(desk.messages) == 1
+    assert len(desk.slack.journal.matching("*", "*/chat.delete")) == deleted
+
+
+def test_a_post_that_is_confirmed_during_its_look_up_keeps_its_claim(desk):
+    def confirm_meanwhile():
+        with desk.database.transaction() as conn:
+            conn.execute(slack_posts.update().values(doubtful_until=None))
+
+    desk.slack.faults.add(POST, times=1)
+    desk.judge(pull(1))
+    desk.wait(minutes=1)
+    desk.slack.faults.add("*.history", "hang", seconds=0, meanwhile=confirm_meanwhile)
+    desk.wait(hours=1)
+
+    assert len(desk.slack.journal.matching("*", POST)) == 1
 
 
 def test_a_worker_without_its_lease_sends_nothing(desk):

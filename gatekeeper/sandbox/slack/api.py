@@ -45,6 +45,7 @@ class SlackApi:
             "auth.test": self._test_auth,
             "chat.postMessage": self._post_message,
             "chat.update": self._update,
+            "chat.delete": self._delete,
             "conversations.history": self._history,
             "conversations.info": lambda sent: {"channel": self._channel(sent).as_json()},
             "conversations.list": self._list_channels,
@@ -112,9 +113,7 @@ class SlackApi:
 
     def _update(self, sent: Json) -> Json:
         channel, new = self._channel(sent, as_member=True), _message(sent)
-        message = next((each for each in channel.messages if each.ts == sent.get("ts")), None)
-        if not message:
-            raise SlackError("message_not_found")
+        message = _named(channel, sent)
         if len(new.text) > MAX_UPDATE_TEXT:
             raise SlackError("msg_too_long")
         if most := self._slack.updates_per_minute:
@@ -124,6 +123,11 @@ class SlackApi:
         message.metadata = new.metadata or message.metadata
         message.edits += 1
         return {"channel": channel.id, "ts": message.ts, "message": message.as_json()}
+
+    def _delete(self, sent: Json) -> Json:
+        channel = self._channel(sent, as_member=True)
+        channel.messages.remove(message := _named(channel, sent))
+        return {"channel": channel.id, "ts": message.ts}
 
     def _history(self, sent: Json) -> Json:
         oldest, latest = float(sent.get("oldest") or 0), float(sent.get("latest") or "inf")
@@ -212,3 +216,10 @@ def _refusal(error: SlackError, is_api: bool) -> Response:
         )
     body = {"ok": False, "error": error.code, "response_metadata": {"messages": error.details}}
     return json_reply(body, 429 if headers else 200, headers)
+
+
+def _named(channel: Channel, sent: Json) -> Message:
+    message = next((each for each in channel.messages if each.ts == sent.get("ts")), None)
+    if not message:
+        raise SlackError("message_not_found")
+    return message
