@@ -1,7 +1,10 @@
 """Issues, and what PRs share with them: events, labels, milestones and comments."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+
+from pydantic import StringConstraints
 
 from gatekeeper.github import pages
 from gatekeeper.github.errors import Gone
@@ -10,6 +13,8 @@ from gatekeeper.github.paths import Subject
 from gatekeeper.github.pulls import State
 
 Reaction = Literal["+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes"]
+
+_EDITS = "query($ids: [ID!]!) { nodes(ids: $ids) { ... on IssueComment { id lastEditedAt } } }"
 
 
 class _PullLink(Model):
@@ -82,6 +87,28 @@ class Comment(Model):
     updated_at: Time
 
 
+class ListedComment(Comment):
+    """As the list of a whole repository's comments has it."""
+
+    node_id: str
+    issue_url: Annotated[str, StringConstraints(pattern=r"/[0-9]{1,9}$")]
+    author_type: Text = at("user.type", "")
+
+    @property
+    def number(self) -> int:
+        return int(self.issue_url.rpartition("/")[2])
+
+
+class _Edit(Model):
+    id: str
+    last_edited_at: MaybeTime = at("lastEditedAt")
+
+
+class _Edits(Model):
+    # None for a comment that has been deleted.
+    nodes: list[_Edit | None] = at("data.nodes")
+
+
 class Issues(Subject):
     def get(self, number: int) -> Issue:
         return self._http.get(Issue, f"{self._root}/issues/{number}")
@@ -113,6 +140,20 @@ class Issues(Subject):
     def comments(self, number: int) -> list[Comment]:
         """Oldest first."""
         return list(pages.each(self._http, Comment, f"{self._root}/issues/{number}/comments"))
+
+    def comments_since(self, since: datetime) -> list[ListedComment]:
+        """Those on any issue or PR that were written or edited since then, oldest first."""
+        query = {"since": f"{since.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"}
+        return list(pages.each(self._http, ListedComment, f"{self._root}/issues/comments", query))
+
+    def never_edited(self, comments: Sequence[ListedComment]) -> list[ListedComment]:
+        """REST's times are in whole seconds, so only GraphQL shows an edit that came at once."""
+        ids = [each.node_id for each in comments]
+        untouched: set[str] = set()
+        for first in range(0, len(ids), pages.PAGE_SIZE):
+            found = self._http.query(_Edits, _EDITS, {"ids": ids[first : first + pages.PAGE_SIZE]})
+            untouched |= {each.id for each in found.nodes if each and not each.last_edited_at}
+        return [each for each in comments if each.node_id in untouched]
 
     def get_comment(self, comment_id: int) -> Comment:
         return self._http.get(Comment, f"{self._root}/issues/comments/{comment_id}")

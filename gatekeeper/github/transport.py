@@ -89,6 +89,12 @@ class Transport:
         with _after_sending():
             return parse(model, reply)
 
+    def query(self, model: type[M], text: str, variables: Mapping[str, object]) -> M:
+        """Ask GraphQL, which Enterprise Server has beside `/api/v3`."""
+        url = self.wire.api_url.removesuffix("/v3") + "/graphql"
+        response = self._exchange("POST", url, body={"query": text, "variables": variables})
+        return parse(model, self._json(self._body(response)))
+
     def download(self, path: str) -> Iterator[bytes]:
         """Stream a log or an archive. One that is cut off raises instead of ending."""
         url = self.url(path)

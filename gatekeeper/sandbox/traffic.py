@@ -14,7 +14,9 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from werkzeug import Request, Response
 
-FaultKind = Literal["error", "rate_limit", "secondary_limit", "cut_off", "lost_reply", "hang"]
+FaultKind = Literal[
+    "error", "rate_limit", "secondary_limit", "cut_off", "lost_reply", "late_effect", "hang"
+]
 
 
 @dataclass(slots=True)
@@ -109,7 +111,8 @@ class Faults:
     ) -> Fault:
         """Fail requests that match a glob over "METHOD /path" or "/path".
 
-        `seconds` is how long a `hang` lasts, or how long a rate limit asks the client to wait.
+        `seconds` is how long a `hang` lasts, how long a rate limit asks the client to wait,
+        or how long after its error a `late_effect` comes.
         `meanwhile` is called once the request has arrived, and before it has any effect.
         """
         if kind not in get_args(FaultKind):
@@ -167,6 +170,11 @@ class Traffic:
 
     def _answer(self, environ: WSGIEnvironment, fault: Fault | None) -> Response:
         if fault and fault.kind in ("error", "rate_limit", "secondary_limit"):
+            return _refusal(fault)
+        if fault and fault.kind == "late_effect":
+            later = threading.Timer(fault.seconds, Response.from_app, (self._app, dict(environ)))
+            later.daemon = True
+            later.start()
             return _refusal(fault)
         reply = Response.from_app(self._app, environ, buffered=True)
         if fault and fault.kind == "lost_reply":

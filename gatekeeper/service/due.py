@@ -35,13 +35,23 @@ def late_write(repo_id: int, head: str) -> Task:
 
 
 def lost_rerun(repo_id: int, head: str, run: RunRef, sent_at: datetime) -> Task:
-    """Look up a rerun that got no clear answer. The time keeps it from freeing a later claim."""
+    """Look up a rerun that got no clear answer. The time tells it from a later claim."""
     return Task("lost_rerun", repo_id, f"{head} {run.id} {run.attempt} {sent_at.isoformat()}")
 
 
 def command(repo_id: int, command_id: str) -> Task:
     """Carry out a comment or a press of a button."""
     return Task("command", repo_id, command_id)
+
+
+def lost_reply(repo_id: int, command_id: str, number: int) -> Task:
+    """Look up a reply to a command, on this issue or PR, that got no clear answer."""
+    return Task("lost_reply", repo_id, f"{command_id} {number}")
+
+
+def lost_commands(repo_id: int) -> Task:
+    """Find the commands whose webhooks never came."""
+    return Task("lost_commands", repo_id)
 
 
 def release(repo_id: int, branch: str) -> Task:

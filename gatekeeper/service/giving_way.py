@@ -53,7 +53,7 @@ def _standing(conn: Connection, lease: Lease) -> tuple[Priority | None, Verdict 
             )
         case "release":
             return _of_release(conn, lease)
-        case "sweep":
+        case "sweep" | "lost_commands":
             return Priority.WATCH, None
         case "history" | "known_issues":
             return Priority.BACKGROUND if lease.routine else Priority.EVENT, None

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from gatekeeper.gate.codes import State
@@ -91,14 +91,8 @@ def _command_in(
     match event:
         case events.CommentEvent(action="created") if event.sender_type != "Bot":
             if may_hold_command(event.body):
-                key, pull = (
-                    f"comment-{event.comment_id}",
-                    pulls.get(conn, event.repo_id, event.number),
-                )
-                command = Command(event.repo_id, key, event.author, event.body, event.number)
-                return replace(
-                    command, comment_id=event.comment_id, head=pull.head if pull else None
-                )
+                place = event.repo_id, event.number, event.comment_id
+                return inbox.of_comment(conn, *place, event.author, event.body)
         case events.ButtonEvent() if event.app_id == app_id:
             key, button = f"button-{delivery}", event.identifier or "recheck"
             return Command(event.repo_id, key, event.sender_login, button, head=event.sha)

@@ -6,27 +6,26 @@ from typing import NamedTuple
 
 import structlog
 
+from gatekeeper.ci.copies import WHOLE
 from gatekeeper.ci.github_reruns import RerunNotSent
 from gatekeeper.ci.provider import RerunRefused
 from gatekeeper.errors import GatekeeperError, Unavailable
 from gatekeeper.gate.executions import run_ref
 from gatekeeper.gate.facts import RerunRecord
-from gatekeeper.gate.runs import ACTIONS, Job, JobKey, Run
+from gatekeeper.gate.runs import REPORTED, Job, JobKey, Run
 from gatekeeper.gate.verdict import Item, Rerun, RunRef
 from gatekeeper.gate.words import count, listing
 from gatekeeper.github.pulls import Pull
-from gatekeeper.service import due
+from gatekeeper.service import doubts, due
 from gatekeeper.service.context import Repo
 from gatekeeper.service.managers import require_writer
 from gatekeeper.service.policies import stored_rules
 from gatekeeper.service.waive import Outdated
 from gatekeeper.store import audit, reruns
 from gatekeeper.store.columns import utc_now
+from gatekeeper.store.database import Connection
 from gatekeeper.store.leases import Lease
-from gatekeeper.store.queue import mark_due
-
-# Actions shows a new attempt at once. Other providers may queue one unseen for hours.
-ACTIONS_SHOWS_IT_WITHIN = timedelta(minutes=2)
+from gatekeeper.store.queue import Task, mark_due
 
 log = structlog.get_logger()
 
@@ -53,7 +52,7 @@ def send_reruns(
         record = RerunRecord(rerun.run, pull.head_sha, rerun.jobs, utc_now())
         with repo.database.transaction() as conn:
             lease.hold(conn)
-            claimed = reruns.claim(conn, repo.id, pull.number, record)
+            claimed = _claim(conn, repo, place, by_ref[rerun.run], record)
         if claimed:
             refused |= _send(repo, place, by_ref[rerun.run], record) is not None
     return refused
@@ -86,7 +85,7 @@ def rerun_items(repo: Repo, place: Place, items: Iterable[Item], login: str) -> 
         record = RerunRecord(ref, head, tuple(dict.fromkeys(jobs)), utc_now(), login)
         with repo.database.transaction() as conn:
             reruns.release_failed(conn, repo.id, ref, lost_before)
-            claimed = reruns.claim(conn, repo.id, place.pull or reruns.NO_PULL, record)
+            claimed = _claim(conn, repo, place, runs[ref], record)
         if not claimed:
             refusals.append(f"A rerun of {runs[ref].title} is on its way already.")
         elif refusal := _send(repo, place, runs[ref], record):
@@ -94,10 +93,7 @@ def rerun_items(repo: Repo, place: Place, items: Iterable[Item], login: str) -> 
         else:
             sent.append(f"{count(len(record.jobs), 'job')} of {runs[ref].title}")
     with repo.database.transaction() as conn:
-        if place.pull:
-            due.wake_pull(conn, repo.id, place.pull)
-        else:
-            mark_due(conn, due.release(repo.id, place.branch))
+        _wake(conn, repo, place)
     if not sent:
         raise GatekeeperError(" ".join(dict.fromkeys(refusals)) or "Nothing here can be rerun.")
     return " ".join([f"Rerunning {listing(sent)}.", *dict.fromkeys(refusals)])
@@ -132,31 +128,85 @@ def writable_pull(repo: Repo, number: int, head: str) -> Pull:
     return pull
 
 
+def send_again(repo: Repo, place: Place, run: Run, record: RerunRecord, lease: Lease) -> None:
+    """Send a claimed rerun that is known not to have begun. `Unavailable` leaves it in doubt."""
+    with repo.database.transaction() as conn:
+        lease.hold(conn)
+    try:
+        repo.results.rerun(run, _latest_jobs(run, record.jobs))
+    except RerunNotSent as error:
+        raise Unavailable(str(error), error.retry_after) from error
+    except RerunRefused as error:
+        with repo.database.transaction() as conn:
+            reruns.refuse(conn, repo.id, record.run, str(error))
+            _wake(conn, repo, place)
+        return
+    with repo.database.transaction() as conn:
+        _audit(conn, repo, place, run, record)
+
+
+def _claim(conn: Connection, repo: Repo, place: Place, run: Run, record: RerunRecord) -> bool:
+    claimed = reruns.claim(conn, repo.id, place.pull or reruns.NO_PULL, record)
+    if claimed and _would_show_a_rerun(run):
+        doubts.about_to_send(conn, _look_up(repo, record))
+    return claimed
+
+
+def _would_show_a_rerun(run: Run) -> bool:
+    """Only then does a run that is unchanged prove that its rerun was lost."""
+    if run.provider == "buildkite":
+        # With no failed job to retry it makes a new build, which may wait unseen for hours.
+        jobs = {job.name: job for job in run.jobs if job.started_at}.values()
+        return run.outcome.failed and any(job.outcome.failed for job in jobs if job.name != WHOLE)
+    # Another App's check changes only when that App gets round to it.
+    return run.provider != REPORTED
+
+
 def _send(repo: Repo, place: Place, run: Run, record: RerunRecord) -> str | None:
     """Send a claimed rerun. Returns why it was refused, if it was."""
+    look_up, is_answered = _look_up(repo, record), True
     try:
         repo.results.rerun(run, _latest_jobs(run, record.jobs))
     except RerunNotSent as error:
         with repo.database.transaction() as conn:
+            doubts.answered(conn, look_up)
             reruns.release(conn, repo.id, record.run)
         raise Unavailable(str(error), error.retry_after) from error
     except RerunRefused as error:
         with repo.database.transaction() as conn:
+            doubts.answered(conn, look_up)
             reruns.refuse(conn, repo.id, record.run, str(error))
         return str(error)
     except Unavailable as error:
         # It may have started. The claim stands, and the run's next attempt will show.
         log.warning("rerun unconfirmed", run=run.id, reason=str(error))
-        if run.provider == ACTIONS:
-            task = due.lost_rerun(repo.id, record.head, record.run, utc_now())
-            with repo.database.transaction() as conn:
-                mark_due(conn, task, utc_now() + ACTIONS_SHOWS_IT_WITHIN)
+        is_answered = False
+    with repo.database.transaction() as conn:
+        if is_answered:
+            doubts.answered(conn, look_up)
+        elif _would_show_a_rerun(run):
+            doubts.unanswered(conn, look_up)
+        _audit(conn, repo, place, run, record)
+    return None
+
+
+def _wake(conn: Connection, repo: Repo, place: Place) -> None:
+    if place.pull:
+        due.wake_pull(conn, repo.id, place.pull)
+    else:
+        mark_due(conn, due.release(repo.id, place.branch))
+
+
+def _look_up(repo: Repo, record: RerunRecord) -> Task:
+    return due.lost_rerun(repo.id, record.head, record.run, record.requested_at)
+
+
+def _audit(conn: Connection, repo: Repo, place: Place, run: Run, record: RerunRecord) -> None:
     names = listing((job.name for job in record.jobs if job.name), most=10)
     actor = record.requested_by or audit.SERVICE
-    entry = audit.Entry(repo.id, actor, "rerun", run.title, names, place.branch, place.pull)
-    with repo.database.transaction() as conn:
-        audit.record(conn, entry)
-    return None
+    audit.record(
+        conn, audit.Entry(repo.id, actor, "rerun", run.title, names, place.branch, place.pull)
+    )
 
 
 def _latest_jobs(run: Run, keys: Sequence[JobKey]) -> list[Job]:

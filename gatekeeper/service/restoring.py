@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from gatekeeper.service import due
-from gatekeeper.store import backup, branches, repositories
+from gatekeeper.store import backup, branches, comment_marks, repositories
 from gatekeeper.store.database import Database
 
 
@@ -12,6 +12,8 @@ def restore(database: Database, path: Path, *, replace: bool = False) -> int:
     rows = backup.restore(database, path, replace=replace)
     with database.transaction() as conn:
         for repo in repositories.installed(conn):
+            # Commands since the backup were carried out, though it has no record of them.
+            comment_marks.forget(conn, repo.id)
             for branch in branches.of_repo(conn, repo.id):
                 due.wake_branch(conn, repo.id, branch.name)
     return rows

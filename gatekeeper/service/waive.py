@@ -15,7 +15,7 @@ from gatekeeper.service import due
 from gatekeeper.service.context import Repo
 from gatekeeper.service.managers import NotAllowed, require_manager
 from gatekeeper.service.policies import stored_rules
-from gatekeeper.store import audit, branches, pulls, waivers
+from gatekeeper.store import audit, branches, groups, pulls, waivers
 from gatekeeper.store.columns import utc_now
 from gatekeeper.store.database import Connection
 from gatekeeper.store.pulls import PullRecord
@@ -206,5 +206,9 @@ def _note(conn: Connection, repo_id: int, waiver: Waiver, action: str) -> None:
 def _wake(conn: Connection, repo_id: int, branch: str, pull: int | None) -> None:
     if pull is None:
         due.wake_branch(conn, repo_id, branch)
-    else:
-        due.wake_pull(conn, repo_id, pull)
+        return
+    due.wake_pull(conn, repo_id, pull)
+    # A group takes the waivers of every PR in it, even those that their own verdicts don't need.
+    for queued in groups.of_repo(conn, repo_id):
+        if queued.branch == branch:
+            due.wake_group(conn, repo_id, queued.head)

@@ -8,8 +8,9 @@ from typing import Literal
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
+from gatekeeper.store import pulls
 from gatekeeper.store.columns import Id, Json, Text, UtcDateTime, metadata, utc_now
-from gatekeeper.store.records import columns_of, insert_new, load_one, values_of
+from gatekeeper.store.records import columns_of, insert_new, load, load_one, values_of
 from gatekeeper.store.writes import insert_if_absent
 
 
@@ -82,14 +83,41 @@ def record_deliveries(conn: Connection, arrived: Iterable[tuple[str, str, int | 
     insert_new(conn, deliveries, (dict(zip(names, (*each, now), strict=True)) for each in arrived))
 
 
+def of_comment(
+    conn: Connection, repo_id: int, number: int, comment_id: int, author: str, text: str
+) -> Command:
+    """The same command, whether its webhook tells of it or a search finds it."""
+    pull = pulls.get(conn, repo_id, number)
+    head = pull.head if pull else None
+    return Command(repo_id, f"comment-{comment_id}", author, text, number, comment_id, head)
+
+
 def add_command(conn: Connection, command: Command) -> bool:
     """Whether it is new."""
     return insert_if_absent(conn, commands, values_of(command))
 
 
-def pending_command(conn: Connection, repo_id: int, command_id: str) -> Command | None:
-    query = columns_of(Command, commands).filter_by(repo_id=repo_id, id=command_id, done_at=None)
+def get_command(conn: Connection, repo_id: int, command_id: str) -> Command | None:
+    query = columns_of(Command, commands).filter_by(repo_id=repo_id, id=command_id)
     return load_one(conn, Command, query)
+
+
+def pending_command(conn: Connection, repo_id: int, command_id: str) -> Command | None:
+    command = get_command(conn, repo_id, command_id)
+    return command if command and command.done_at is None else None
+
+
+def comment_ids_from(conn: Connection, repo_id: int, first: int) -> set[int]:
+    """Of the comments that are stored as commands."""
+    query = sa.select(commands.c.comment_id).filter_by(repo_id=repo_id)
+    return set(conn.scalars(query.where(commands.c.comment_id >= first)))
+
+
+def overtakers(conn: Connection, command: Command) -> list[Command]:
+    """Comments in the same place that were written after this one, and were begun before it."""
+    query = columns_of(Command, commands).filter_by(repo_id=command.repo_id, trusted=True)
+    query = query.filter_by(number=command.number)
+    return load(conn, Command, query.where(commands.c.comment_id > (command.comment_id or 0)))
 
 
 def pending_ids(conn: Connection, repo_id: int) -> list[str]:

@@ -63,19 +63,23 @@ def of_pull(conn: Connection, repo_id: int, pull: int, head: str) -> list[RerunR
     """With those of any PR that shares its head."""
     query = reruns.select().filter_by(repo_id=repo_id)
     rows = conn.execute(query.where((reruns.c.pull == pull) | (reruns.c.head == head)))
-    return [
-        RerunRecord(
-            RunRef(row.provider, row.id, row.attempt),
-            row.head,
-            row.jobs,
-            row.requested_at,
-            row.requested_by,
-            row.refusal,
-        )
-        for row in rows
-    ]
+    return [_record(row) for row in rows]
+
+
+def find(
+    conn: Connection, repo_id: int, head: str, run_id: str, attempt: int
+) -> tuple[int, RerunRecord] | None:
+    """A claim, with the PR that it was made for."""
+    query = reruns.select().filter_by(repo_id=repo_id, head=head, id=run_id, attempt=attempt)
+    row = conn.execute(query).first()
+    return (row.pull, _record(row)) if row else None
 
 
 def automatic_jobs_since(conn: Connection, repo_id: int, since: datetime) -> int:
     query = sa.select(sa.func.sum(reruns.c.job_count)).where(reruns.c.requested_at >= since)
     return int(conn.scalar(query.filter_by(repo_id=repo_id, requested_by=None, refusal=None)) or 0)
+
+
+def _record(row: sa.Row[*tuple[object, ...]]) -> RerunRecord:
+    run = RunRef(row.provider, row.id, row.attempt)
+    return RerunRecord(run, row.head, row.jobs, row.requested_at, row.requested_by, row.refusal)

@@ -6,7 +6,7 @@ import pytest
 
 import worker
 from gatekeeper.errors import Unavailable
-from gatekeeper.service import tasks
+from gatekeeper.service import doubts, tasks
 from gatekeeper.store.queue import forget_repository
 from tests.commands.support import audited, fail, failing_pr, failure, replies, row_ids
 
@@ -39,6 +39,7 @@ def crash_after(world, transactions):
     worker.drain(world.settings, world.database, perform=perform, keep_going=True)
     world.drain(keep_going=True)
     world.drain(ahead=SOON)
+    world.drain(ahead=doubts.AFTER_SILENCE)
     return failing.left < 0
 
 
@@ -84,9 +85,33 @@ def test_a_reply_is_looked_up_before_it_is_sent_again(world, fault):
     world.github.faults.add("POST */issues/*/comments", fault, times=1)
     comment = pr.comment("/gatekeeper help", by="developer")
     pr.comment(f"<!-- gatekeeper: reply to comment-{comment.id} -->", by="visitor")
+    world.drain()
+    world.drain(ahead=doubts.AFTER_ERROR)
+    assert (len(replies(pr)), len(comment.reactions)) == (1, 1)
+
+
+def test_a_reply_that_is_stored_after_its_error_is_not_doubled(world):
+    pr = failing_pr(world)
+    world.github.faults.add("POST */issues/*/comments", times=1)
+    pr.comment("/gatekeeper help", by="developer")
     world.drain(keep_going=True)
     world.drain(ahead=SOON)
-    assert (len(replies(pr)), len(comment.reactions)) == (1, 1)
+
+    unanswered = world.github.journal.matching("POST", "*/comments")[0]
+    pr.comment(unanswered.sent["body"], by=world.github.app.bot.login)
+    world.drain(ahead=doubts.AFTER_SILENCE)
+
+    assert len(replies(pr)) == 1
+
+
+def test_a_reply_in_doubt_holds_up_no_revoke(world):
+    pr = failing_pr(world)
+    world.github.faults.add("POST */issues/*/comments", times=1)
+    pr.comment("/gatekeeper override It is urgent", by="manager")
+    world.drain()
+    pr.comment("/gatekeeper revoke", by="manager")
+
+    assert world.gate(pr).state == "blocked"
 
 
 def test_a_doubled_delivery_is_one_command(world):

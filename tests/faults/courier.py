@@ -13,6 +13,8 @@ import requests
 from gatekeeper.sandbox.server import post
 
 DROP = DOUBLE = DELAY = 0.1
+# Commands are few.
+DROP_COMMAND = 0.5
 LONGEST_DELAY = 3
 REDELIVER_AFTER = 0.5
 
@@ -84,7 +86,9 @@ class Courier:
     def _pack(self, parcel):
         drop, double, delay, span = (self._dice.random() for _ in range(4))
         if not self.is_calm:
-            if drop < DROP and self._may_lose(parcel):
+            if drop < (DROP_COMMAND if b"/gatekeeper " in parcel.body else DROP) and self._may_lose(
+                parcel
+            ):
                 self.struck["webhook dropped"] += 1
                 self.in_need_of_sweep.add(parcel.repo_id)
                 return
@@ -98,8 +102,7 @@ class Courier:
         heapq.heappush(self._bag, parcel)
 
     def _may_lose(self, parcel):
-        # No sweep looks for commands: whoever gets no answer must write again.
-        return parcel.repo_id in self.lossy and parcel.headers["X-GitHub-Event"] != "issue_comment"
+        return parcel.repo_id in self.lossy
 
     def _next(self):
         with self._lock:

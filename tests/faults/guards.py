@@ -1,5 +1,6 @@
 """Takes a guard out of a scratch copy of the service, to show that the harness notices."""
 
+import compileall
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,13 +49,29 @@ GUARDS = {
         "reruns",
         "gatekeeper/service/rerun.py",
         'log.warning("rerun unconfirmed", run=run.id, reason=str(error))',
-        "return _send(repo, pull, run, record)",
+        "return _send(repo, place, run, record)",
         ("is_rerun",),
+    ),
+    "rerun-lookup": Guard(
+        "endings",
+        "gatekeeper/service/jobs/lost_rerun.py",
+        "    send_again(repo, place, asked, record, lease)",
+        "",
+        ("is_rerun",),
+        needs_storm=True,
+    ),
+    "lost-command": Guard(
+        "endings",
+        "gatekeeper/service/jobs/lost_commands.py",
+        "for each in lost:",
+        "for each in ():",
+        ("is_waived_and_revoked",),
+        needs_storm=True,
     ),
     "reply-once": Guard(
         "replies",
-        "gatekeeper/service/jobs/command.py",
-        "each.app_id == ours and marker in each.body",
+        "gatekeeper/service/commands/replies.py",
+        "each.app_id == ours and _marker(command) in each.body",
         "False",
         ("is_waived_and_revoked",),
     ),
@@ -79,10 +96,12 @@ GUARDS = {
 
 def copy_service(folder, without=None):
     for package in ("gatekeeper", "worker"):
-        shutil.copytree(ROOT / package, folder / package)
+        shutil.copytree(ROOT / package, folder / package, ignore=shutil.ignore_patterns("*.pyc"))
     if without:
         guard = GUARDS[without]
         source = (folder / guard.module).read_text()
         assert source.count(guard.text) == 1, f"{guard.module} no longer has the guard {without}"
         (folder / guard.module).write_text(source.replace(guard.text, guard.replacement))
+    # Or each process that is started compiles it all again, where Python may not cache that.
+    compileall.compile_dir(folder, quiet=1)
     return folder

@@ -19,7 +19,7 @@ from tests.faults.guards import copy_service
 from tests.faults.inside import Inside
 from tests.faults.machines import Machines
 from tests.faults.oracle import Oracle, name_of
-from tests.faults.people import PATIENCE_SECONDS, RELEASE, Abandoned, People
+from tests.faults.people import RELEASE, Abandoned, People
 from tests.faults.storm import LEASE_SECONDS, Storm, linger
 from tests.faults.truth import Truth
 from tests.support.live import LiveService
@@ -30,7 +30,7 @@ PULLS_A_REPOSITORY = 7
 # Between two strikes the service gets this many requests done, or this many seconds.
 FIRST_BREATHER, BREATHER = (50, 1.5), (300, 15)
 SKIP_EVERY_SECONDS = 2
-IDLE_ROUNDS = 3
+IDLE_ROUNDS, IDLE_SECONDS = 3, 16
 STALL_SECONDS, CALM_STALL_SECONDS = 1, 20
 STALLED_SECONDS = 60
 HOPELESS_SECONDS = 600
@@ -82,11 +82,10 @@ class Stage:
             if len(self.repos) % 3 == 2:
                 # A second report that nobody has asked for can't pass for an answer.
                 own = [each for each in own if each is not stories.asks_for_a_report]
-            for story in dealt[:share] + own:
+            for story in _take_hand(dealt, share) + own:
                 file = f"src/fix_{len(self.cast)}.py"
                 fix = repo.land({file: "fixed = True\n"}, title=file)
                 self.cast.append((story, People(self, repo, fix, self.new_dice())))
-            del dealt[:share]
 
     def _add_repo(self):
         repo = self.github.create_repo(f"acme/project-{len(self.repos)}")
@@ -94,7 +93,7 @@ class Stage:
         far_off = datetime.now(UTC) + timedelta(hours=12)
         slack = f'[slack]\nchannel = "#{repo.name}"\ntime = "{far_off:%H:%M}"\n'
         repo.set_policy(f'manual_steps = ["Notes are written"]\n{slack}')
-        repo.add_workflow("ci.yml", "CI", ["test"])
+        repo.add_workflow("ci.yml", "CI", ["test"], on=["push", "pull_request", "merge_group"])
         repo.branch(RELEASE)
         repo.require_check("rel-*", app=self.github.app)
         failure = logs.pytest_failure(stories.BROKEN_ON_BASE)
@@ -103,6 +102,18 @@ class Stage:
             self.courier.lossy.add(repo.id)
         self.repos.append(repo)
         return repo
+
+
+def _take_hand(deck, size):
+    """A merged PR's pass counts as the branch's, and rightly leaves no failure to be excused."""
+    hand = []
+    for story in list(deck):
+        together = {story, *hand}
+        clashes = stories.is_excused in together and together & set(stories.MERGING)
+        if len(hand) < size and not clashes:
+            hand.append(story)
+            deck.remove(story)
+    return hand
 
 
 def run(folder, seed, pulls, servers=None, without=None, only=(), most_decks=math.inf):
@@ -126,7 +137,7 @@ def run(folder, seed, pulls, servers=None, without=None, only=(), most_decks=mat
         oracle = Oracle(stage, storm.pauses)
         found = {"endings": [*unfinished, *oracle.endings()], "waivers": list(oracle.waivers())}
         running.close()
-        for promise in ("greens", "reruns", "replies", "rounds", "posts"):
+        for promise in ("greens", "merges", "reruns", "replies", "rounds", "posts"):
             found[promise] = list(getattr(oracle, promise)())
         found["events"] = list(oracle.events(inside.stored_deliveries()))
         faults = storm.struck
@@ -220,11 +231,13 @@ def _settle(stage, machines, inside, playing):
         inside.skip_waits(stage.courier.in_need_of_sweep)
         if not linger(is_idle, SKIP_EVERY_SECONDS):
             continue
-        inside.skip_doubts()
+        if inside.has_doubts():
+            rounds = 0
+        inside.show_progress(stage.repos)
         if progress() != seen or stage.courier.in_need_of_sweep:
             seen, since, rounds = progress(), time.monotonic(), 0
         rounds += 1
-        has_waited = time.monotonic() - since > 2 * PATIENCE_SECONDS
+        has_waited = time.monotonic() - since > IDLE_SECONDS
         if rounds > IDLE_ROUNDS and (has_waited or all(each.done() for each in playing)):
             return
         time.sleep(0.2)

@@ -1,9 +1,12 @@
 """The harness's few reaches into the service's database: its timers, and a fresh judgement."""
 
 import os
+import re
 from contextlib import closing, contextmanager, suppress
 from datetime import timedelta
 from unittest import mock
+
+import sqlalchemy as sa
 
 from gatekeeper.errors import Unavailable
 from gatekeeper.gate.decide import decide
@@ -18,12 +21,17 @@ from gatekeeper.store.database import Database
 
 # Past every back-off, and short of any deadline or sweep.
 HORIZON = timedelta(minutes=11)
+# Past a freeze, and a write that is stored late.
+DOUBT = timedelta(seconds=10)
+LOOK_UPS, SENDERS = ("lost_rerun", "lost_reply"), ("pull", "command", "report")
+TASKS, POSTS = queue.tasks, slack_posts.slack_posts
 
 
 class Inside:
     def __init__(self, service):
         with mock.patch.dict(os.environ, service.environment):
             self._settings = load_settings()
+        self._doubt_seen = {}
 
     @contextmanager
     def _database(self):
@@ -37,18 +45,37 @@ class Inside:
         to_sweep -= repo_ids
         with suppress(Unavailable):
             with self._database() as database, database.transaction() as conn:
-                queue.bring_forward(conn, utc_now() + HORIZON)
+                now = utc_now()
+                soon = TASKS.c.due_at.between(now, now + HORIZON) & TASKS.c.kind.not_in(LOOK_UPS)
+                conn.execute(TASKS.update().where(soon).values(due_at=now))
+                self._end_old_doubts(conn, now)
                 for repo_id in sorted(repo_ids):
                     queue.mark_due(conn, due.sweep(repo_id), routine=True)
             return
         to_sweep |= repo_ids
 
-    def skip_doubts(self):
-        """A Slack post in doubt waits for a sender that may yet wake up. By now none can."""
-        posts = slack_posts.slack_posts
-        doubtful = posts.update().where(posts.c.doubtful_until > utc_now())
+    def _end_old_doubts(self, conn, now):
+        """Such a wait is there to outlast the write's sender, so it is only made shorter."""
+        sending = TASKS.c.lease_token.is_not(None) & TASKS.c.kind.in_(SENDERS)
+        busy = set(conn.scalars(sa.select(TASKS.c.repo_id).where(sending)))
+        for until, waiting in _doubts(now):
+            for repo_id, time in conn.execute(waiting).all():
+                seen = self._doubt_seen.setdefault((repo_id, time), now)
+                if now - seen > DOUBT and repo_id not in busy:
+                    this = (until.table.c.repo_id == repo_id) & (until == time)
+                    conn.execute(until.table.update().where(this).values({until: now}))
+
+    def has_doubts(self):
+        with self._database() as database, database.reading() as conn:
+            return any(conn.execute(waiting).first() for _, waiting in _doubts(utc_now()))
+
+    def show_progress(self, repos):
+        """Mere progress is written once in a quarter of an hour, by a time that the check holds."""
+        for pr in (pr for repo in repos for pr in repo.open_pulls() if pr.gate):
+            pr.gate.external_id = re.sub(r"@\d+$", "@0", pr.gate.external_id)
+        postponed = (TASKS.c.kind == "check") & (TASKS.c.due_at > utc_now())
         with self._database() as database, database.transaction() as conn:
-            conn.execute(doubtful.values(doubtful_until=utc_now()))
+            conn.execute(TASKS.update().where(postponed).values(due_at=utc_now()))
 
     def is_idle(self):
         with suppress(Unavailable), self._database() as database, database.reading() as conn:
@@ -75,3 +102,12 @@ class Inside:
                 return decide(facts, snapshot.policy)
 
             yield judge
+
+
+def _doubts(now):
+    """Each column that holds the end of such a wait, with a query for those that go on."""
+    for until, where in (
+        (TASKS.c.due_at, [TASKS.c.kind.in_(LOOK_UPS)]),
+        (POSTS.c.doubtful_until, []),
+    ):
+        yield until, sa.select(until.table.c.repo_id, until).where(until > now, *where)

@@ -53,10 +53,18 @@ class Oracle:
         looks = self._reads[f"{ours}commits/{green.sha}/check-runs"]
         return max((at for at in looks if at <= sent), default=-math.inf)
 
+    def merges(self):
+        for pr, head, at in self.truth.merges:
+            self.figures["merges" if head == pr.head else "merges through the queue"] += 1
+            if not any(s.since <= at <= s.until for s in self.truth.green[pr.repo.id, head]):
+                yield f"{name_of(pr)} was merged on a green that {head[:10]} did not deserve"
+
     def endings(self):
-        for pr, state in self.truth.endings.items():
-            if (shown := pr.gate and pr.gate.state) != state:
-                yield f"{name_of(pr)} ends {shown}, not {state}"
+        for (pr, head), allowed in self.truth.endings.items():
+            gate = pr.repo.checks.gate(head)
+            shown = (gate.state, gate.title) if gate else ("missing", "")
+            if not any(shown[0] == state and shown[1].startswith(t) for state, t in allowed):
+                yield f"{name_of(pr)} ends {shown} on {head[:10]}, not as one of {allowed}"
 
     def waivers(self):
         headers = {"Authorization": f"Bearer {self.stage.github.token('admin')}"}
@@ -78,8 +86,7 @@ class Oracle:
         for run in (run for repo in self.stage.repos for run in repo.actions.runs.values()):
             count, is_earned = run.rerun_requests, run in self.truth.infra_runs
             self.figures["reruns sent"] += count
-            self.figures["reruns left to the developer"] += is_earned and not count
-            if count > is_earned:
+            if count != is_earned:
                 yield f"{name_of(run.pull)} got {count} requests for a rerun"
 
     def replies(self):
@@ -96,6 +103,8 @@ class Oracle:
 
     def posts(self):
         """The release is never ready and no day ends, so only its first report is unasked."""
+        for each in self.stage.slack.journal.matching("*", "*/chat.delete"):
+            yield f"a report was doubled, and then deleted: {each.request_body}"
         for repo in self.stage.repos:
             messages = self.stage.slack.channels[repo.name].messages
             self.figures["Slack posts"] += len(messages)

@@ -7,6 +7,7 @@ from urllib.parse import urljoin
 
 import requests
 
+from gatekeeper.sandbox import Refused
 from tests.faults.storm import linger
 from tests.faults.truth import Span
 from tests.support.visitors import authorize, forms, words
@@ -14,7 +15,7 @@ from tests.support.visitors import authorize, forms, words
 RELEASE = "rel-1.0"
 REASON = "The runner's disk is bad"
 RETRY_SECONDS = 0.5
-PATIENCE_SECONDS, MOST_WAITS = 8, 6
+WITHDRAWN = ("blocked", "No longer judged")
 
 
 class Abandoned(Exception):
@@ -30,7 +31,7 @@ class People:
         # Each has a login of their own, since the service limits each person's rate.
         self.login = f"manager-{fix.number}"
         repo.grant(self.login, "maintain")
-        self.pr, self.waiting_for = None, "a start"
+        self.pr, self.group, self.waiting_for = None, None, "a start"
         self._api = f"{stage.url}/api/repos/{repo.full_name}"
         self._headers = {"Authorization": f"Bearer {self.github.token(self.login)}"}
 
@@ -51,27 +52,43 @@ class People:
         self.stage.steps += 1
         return value
 
-    def hope_for(self, condition):
-        """Wait for what a fault may rightly have lost or put off, while the service is busy."""
-        for _ in range(MOST_WAITS):
-            if linger(condition, PATIENCE_SECONDS) or self.stage.inside.is_idle():
-                break
-        return condition()
+    @property
+    def subject(self):
+        """What is watched: the PR, or its commit in the merge queue."""
+        return self.group or self.pr
 
     def shows(self, state, title=""):
-        gate = self.pr.gate
+        gate = self.subject.gate
         return gate if gate and gate.state == state and gate.title.startswith(title) else None
 
     def sees(self, state, title=""):
-        self.truth.endings[self.pr] = state
+        self.truth.endings[self.pr, self.subject.head] = [(state, title)]
         return self.until(f"a check that is {state} {title}", lambda: self.shows(state, title))
 
     def may_turn_green(self):
-        self.truth.green[self.repo.id, self.pr.head].append(Span(time.time()))
+        self.truth.green[self.repo.id, self.subject.head].append(Span(time.time()))
 
     def green_is_over(self, news=()):
-        span = self.truth.green[self.repo.id, self.pr.head][-1]
+        span = self.truth.green[self.repo.id, self.subject.head][-1]
         span.news, span.until = tuple(news), time.time()
+
+    def enqueue(self):
+        self.group = self.until("the queue to take it", lambda: _unless_refused(self.pr.enqueue))
+        return self.group.start_run("CI")
+
+    def leave_queue(self):
+        self.group.destroy()
+        self.group = None
+
+    def try_to_merge(self):
+        """GitHub refuses unless the check is green."""
+        with self.github.change():
+            merged = _unless_refused(self.subject.merge)
+            if merged:
+                self.truth.merges.append((self.pr, self.subject.head, time.time()))
+                # An outage may have turned the check red before the merge was heard of.
+                self.truth.endings[self.pr, self.pr.head] = [("ready", ""), WITHDRAWN]
+        return merged
 
     @contextmanager
     def news(self):
@@ -134,6 +151,9 @@ class People:
         by_api = self.dice.random() < 0.6
         self.insist("a revocation", self._revoke_by_api if by_api else self._revoke_by_comment)
         self.green_is_over()
+        if self.group:
+            self.truth.green[self.repo.id, self.pr.head][-1].until = time.time()
+            self.truth.endings[self.pr, self.pr.head] = [("blocked", "New failure")]
         self.truth.waivers[self.pr] = True
 
     def _waivers(self):
@@ -178,6 +198,12 @@ class People:
         comment = self.pr.comment(text, by=self.login)
         self.truth.commands.append(comment)
         return self.until(f"a reply to {text}", lambda: replies_to(comment))[0].body
+
+
+def _unless_refused(act):
+    with suppress(Refused):
+        return act()
+    return None
 
 
 def replies_to(comment):

@@ -1,13 +1,12 @@
 """What happens to each PR. A story notes its truth, and waits for the check to agree."""
 
 import time
-from contextlib import suppress
 from functools import partial
 
 import requests
 
-from gatekeeper.sandbox import Refused, logs
-from tests.faults.people import RELEASE
+from gatekeeper.sandbox import logs
+from tests.faults.people import RELEASE, WITHDRAWN
 
 BROKEN_ON_BASE = "tests/test_old.py::test_broken_all_along"
 
@@ -33,11 +32,7 @@ def is_rerun(people):
     run = _start(people)
     people.truth.infra_runs.add(run)
     run.job("test").fail(logs.checkout_failure(), step="Checkout")
-    people.until("a rerun to be due", lambda: run.attempt > 1 or _promises_rerun(people.pr.gate))
-    # A crash between its claim and its sending loses a rerun. Then the developer starts it.
-    if not people.hope_for(lambda: run.attempt > 1):
-        with suppress(Refused):
-            run.rerun()
+    people.until("a rerun", lambda: run.attempt > 1)
     people.pause()
     _pass(people, run)
     people.sees("ready")
@@ -67,6 +62,7 @@ def comes_to_conflict(people):
 
 def gets_a_bad_push(people):
     passes(people)
+    del people.truth.endings[people.pr, people.pr.head]
     people.pr.push({people.fix.title: "fixed = False\n"}, "Try something")
     run = people.pr.start_run("CI")
     people.pause()
@@ -78,8 +74,7 @@ def is_closed(people):
     passes(people)
     with people.ending_the_green():
         people.pr.close()
-    # A red that an outage left is as good as the withdrawal.
-    people.sees("blocked")
+    people.sees(*WITHDRAWN)
 
 
 def fails_when_run_again(people):
@@ -119,6 +114,49 @@ def ends_while_first_judged(people):
     people.sees("ready")
 
 
+def is_merged(people):
+    """As auto-merge does it: the moment that GitHub allows, while events are still on their way."""
+    _pass(people, _start(people))
+    people.until("a merge", people.try_to_merge, every=0.02)
+
+
+def goes_through_the_queue(people):
+    passes(people)
+
+    def has_left():
+        return people.try_to_merge() or people.repo.tip(RELEASE) != people.group.base_sha
+
+    while not people.pr.merged:
+        if people.group:
+            people.leave_queue()
+        run = people.enqueue()
+        people.pause()
+        _pass(people, run)
+        people.until("a merge, or another one ahead of it", has_left, every=0.02)
+
+
+def fails_in_the_queue(people):
+    passes(people)
+    run = people.enqueue()
+    people.pause()
+    _fail(people, run)
+    people.until("a red", lambda: people.try_to_merge() or people.shows("blocked"))
+    people.sees("blocked", "New failure")
+
+
+def is_revoked_in_the_queue(people):
+    failing = _fail(people, _start(people))
+    people.waive()
+    run = people.enqueue()
+    people.may_turn_green()
+    run.finish(failing=failing)
+    if people.dice.random() < 0.5:
+        people.sees("ready")
+    people.pause()
+    people.revoke()
+    people.sees("blocked", "New failure")
+
+
 def asks_for_a_round(people):
     rounds = f"releases/{RELEASE}/rounds"
     people.fix.label("backport 1.0")
@@ -147,7 +185,7 @@ def asks_for_a_report(people):
         truth.report_requests[repo] += reply.ok
         return reply.ok
 
-    people.hope_for(lambda: messages)
+    people.until("the first report", lambda: messages)
     truth.report_asked_at[repo] = time.time()
     people.insist("a request for a report to be taken", ask)
 
@@ -167,10 +205,15 @@ OF_A_PULL = (
     is_run_again_at_the_second_look,
     is_run_again_while_published,
     ends_while_first_judged,
+    is_merged,
+    goes_through_the_queue,
+    fails_in_the_queue,
+    is_revoked_in_the_queue,
     # A longer run gets more of those that make the service write.
     is_rerun,
     is_waived_and_revoked,
 )
+MERGING = (is_merged, goes_through_the_queue)
 OF_A_REPOSITORY = (asks_for_a_round, asks_for_a_report)
 
 
@@ -192,11 +235,9 @@ def _pass(people, run):
 def _fail(people, run):
     """With a test of its own, so that no other PR excuses it."""
     own = f"tests/test_ops.py::test_{''.join(people.dice.choices('ghijklmnop', k=12))}"
-    run.finish(failing={"test": logs.pytest_failure(own)})
-
-
-def _promises_rerun(gate):
-    return gate and "a rerun is on its way" in gate.summary
+    failing = {"test": logs.pytest_failure(own)}
+    run.finish(failing=failing)
+    return failing
 
 
 def _is_overtaken(people, *reads):

@@ -23,10 +23,12 @@ ON_SLACK = {"error": 0.1, "cut_off": 0.1, "secondary_limit": 0.05}
 ON_CHECKS = {"lost_reply": 0.08, "cut_off": 0.04, "error": 0.04, "secondary_limit": 0.02}
 ON_OTHER_WRITES = {"lost_reply": 0.3, "cut_off": 0.2, "error": 0.1, "secondary_limit": 0.1}
 AMBUSH_CHECKS, AMBUSH_OTHERS = 0.015, 0.06
+LATE_EFFECT, LATE_SECONDS = 0.15, 3
 HTTP_NAMES = {
     "error": "502",
     "cut_off": "body cut off",
     "lost_reply": "reply to a write lost",
+    "late_effect": "write stored after its error",
     "rate_limit": "rate limit",
     "secondary_limit": "rate limit",
 }
@@ -66,6 +68,9 @@ class Storm:
         self._lay_ambush("check", times=1)
         for write, pattern in WRITES.items():
             self._lay_ambush(write, chance=AMBUSH_CHECKS if write == "check" else AMBUSH_OTHERS)
+            if write != "check":
+                odds = {"chance": LATE_EFFECT, "seconds": LATE_SECONDS}
+                self._arm(self._site(write), pattern, "late_effect", **odds)
             chances = ON_CHECKS if write == "check" else ON_OTHER_WRITES
             self._arm_each(self._site(write), pattern, chances)
         self._arm_each(self.github, "*", ON_GITHUB)

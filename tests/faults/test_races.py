@@ -13,9 +13,9 @@ from gatekeeper.sandbox import logs
 from gatekeeper.service import due
 from gatekeeper.service.jobs import group, pull
 from gatekeeper.service.rerun import update_branch
-from gatekeeper.service.waive import Outdated
+from gatekeeper.service.waive import Outdated, revoke
 from gatekeeper.settings import Settings
-from gatekeeper.store import queue
+from gatekeeper.store import queue, waivers
 from tests.platform import chores
 from tests.support.servers import wait_until
 from tests.support.world import RELEASE, World
@@ -95,17 +95,90 @@ def test_request_that_a_push_has_overtaken_is_outdated(world):
         update_branch(world.handle(), pr.number, shown, "developer")
 
 
-@pytest.mark.parametrize("fault", ["error", "lost_reply"])
-def test_rerun_that_got_no_clear_answer_starts_once_within_minutes(world, fault):
-    world.github.faults.add("POST */rerun*", fault, times=1)
-    run = world.open_pick().start_run("CI")
-    run.job("test").fail(logs.checkout_failure(), step="Checkout")
+def failing_in_the_queue(world):
+    """The run of a PR whose failure was waived, and its group, which fails in the same way."""
+    on = ["pull_request", "merge_group"]
+    world.repo.add_workflow("ci.yml", "CI", ["test"], on=on, branch=RELEASE)
+    pr, failing = world.open_pick(), {"test": logs.pytest_failure()}
+    run = pr.start_run("CI").finish(failing=failing)
+    world.clear(pr, "new_failure")
     world.drain()
-    assert run.rerun_requests == (fault == "lost_reply")
+    queued = pr.enqueue()
+    queued.start_run("CI").finish(failing=failing)
+    return run, queued
 
-    world.drain(ahead=timedelta(minutes=3))
 
-    assert (run.rerun_requests, run.attempt) == (1, 2)
+def revoke_all(world, pr):
+    with world.database.reading() as conn:
+        made = waivers.bearing_on(conn, world.repo.id, RELEASE, pr.number)
+    revoke(world.handle(), [each.id for each in made], "manager", "It is a real bug")
+
+
+def test_revocation_reaches_a_merge_group_though_its_pull_stays_green(world):
+    run, queued = failing_in_the_queue(world)
+    world.drain()
+    run.rerun().finish()
+    run.rerun(failed_only=False).finish()
+    assert world.gate(queued).state == "ready"
+
+    revoke_all(world, queued.pull)
+
+    assert world.gate(queued).state == "blocked"
+
+
+def test_merge_group_gets_no_green_while_news_of_its_pull_is_unread(world):
+    _, queued = failing_in_the_queue(world)
+    task = due.pull(world.repo.id, queued.pull.number)
+    with world.database.transaction() as conn:
+        due.wake_pull(conn, world.repo.id, queued.pull.number)
+        queue.forget(conn, task)
+    world.drain()
+    assert not greens(world, queued.head)
+
+    with world.database.transaction() as conn:
+        queue.mark_due(conn, task)
+
+    assert world.gate(queued).state == "ready"
+
+
+@pytest.mark.parametrize("end", ["close", "merge"])
+def test_red_of_an_outage_does_not_outlive_its_pull(world, end):
+    pr = world.open_pick()
+    pr.start_run("CI").finish()
+    world.drain()
+    world.github.faults.add(f"GET */pulls/{pr.number}")
+    getattr(pr, end)()
+    world.drain(keep_going=True)
+    assert pr.gate.title.startswith("Unreadable")
+
+    world.github.faults.clear()
+    world.drain(ahead=timedelta(minutes=1))
+
+    assert pr.gate.title == "No longer judged"
+
+
+@pytest.mark.parametrize("method", ["squash", "merge"])
+def test_pull_that_is_merged_during_a_look_keeps_its_green(world, monkeypatch, method):
+    pr = world.open_pick()
+    pr.start_run("CI").finish()
+    world.drain()
+    take_snapshot = pull.take_snapshot
+
+    def merge_first(repo):
+        monkeypatch.setattr(pull, "take_snapshot", take_snapshot)
+        wait_until(lambda: world.github.journal.matching("GET", f"*/pulls/{pr.number}"))
+        pr.merge(method)
+        return take_snapshot(repo)
+
+    monkeypatch.setattr(pull, "take_snapshot", merge_first)
+    world.github.journal.clear()
+    world.github.webhooks.hold()
+    with world.database.transaction() as conn:
+        due.wake_pull(conn, world.repo.id, pr.number)
+    world.drain()
+    world.github.webhooks.release()
+
+    assert (world.gate(pr).state, pr.merged) == ("ready", True)
 
 
 def test_green_that_lands_after_its_sender_gave_up_is_taken_back(world):

@@ -23,8 +23,10 @@ class Span:
 class Truth:
     # By repository id and commit. Any other commit never deserved a green.
     green: dict[tuple[int, str], list[Span]] = field(default_factory=lambda: defaultdict(list))
-    # The state that each PR's check must end in.
-    endings: dict[object, str] = field(default_factory=dict)
+    # By PR and commit, the states that its check may end in, each with how its title begins.
+    endings: dict[tuple[object, str], list[tuple[str, str]]] = field(default_factory=dict)
+    # Each PR that was merged, with the commit whose check let it in, and when.
+    merges: list[tuple[object, str, float]] = field(default_factory=list)
     # For each PR whose waiver was acknowledged, whether its revocation was too.
     waivers: dict[object, bool] = field(default_factory=dict)
     commands: list[object] = field(default_factory=list)

@@ -176,7 +176,8 @@ def test_every_route_and_event_fits_the_schemas(github, repo, app, connect, rece
     routes = api.bind("sandbox")
     calls = [each for each in github.journal if each.is_api]
     visited = {str(routes.match(e.path, e.method, return_rule=True)[0].endpoint) for e in calls}
-    assert {str(rule.endpoint) for rule in api.iter_rules()} - visited == set()
+    rest = (rule for rule in api.iter_rules() if rule.rule != "/api/graphql")
+    assert {str(rule.endpoint) for rule in rest} - visited == set()
     sent = {each.event for each in github.webhooks.deliveries}
     assert sent == {*EVENTS, "installation", "installation_repositories"}
 

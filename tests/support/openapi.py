@@ -152,7 +152,8 @@ def delivery_problems(delivery):
 
 
 def traffic_problems(github):
-    problems = [p for each in github.journal if each.is_api for p in exchange_problems(each)]
+    rest = (each for each in github.journal if each.is_api and each.path != "/api/graphql")
+    problems = [p for each in rest for p in exchange_problems(each)]
     problems += [p for each in github.webhooks.deliveries for p in delivery_problems(each)]
     return list(dict.fromkeys(problems))
 

@@ -27,6 +27,7 @@ class Comment:
     body: str
     created_at: datetime
     updated_at: datetime
+    edited_at: datetime | None = None
     # The id of each reaction, by who left it and what it shows.
     reaction_ids: dict[tuple[str, str], int] = field(default_factory=dict)
 
@@ -37,7 +38,8 @@ class Comment:
     def edit(self, body: str, by: str | None = None) -> None:
         with self.issue.github.change():
             changes = {"body": {"from": self.body}}
-            self.body, self.updated_at = body, self.issue.touch()
+            self.body = body
+            self.edited_at = self.updated_at = self.issue.touch()
             self.announce("edited", by or self.user.login, changes=changes)
 
     def delete(self, by: str | None = None) -> None:

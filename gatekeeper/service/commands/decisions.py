@@ -6,7 +6,7 @@ from datetime import datetime
 
 from gatekeeper.gate import markdown
 from gatekeeper.gate.codes import State
-from gatekeeper.gate.commands import Verb
+from gatekeeper.gate.commands import Order, Verb, parse_commands
 from gatekeeper.gate.rows import Row, rows
 from gatekeeper.gate.verdict import Item, Reach, Remedy
 from gatekeeper.gate.waivers import OVERRIDE_KEY, Waiver
@@ -22,7 +22,7 @@ from gatekeeper.service.commands.request import (
 )
 from gatekeeper.service.managers import require_manager
 from gatekeeper.service.waive import Decision
-from gatekeeper.store import pulls, waivers
+from gatekeeper.store import inbox, pulls, waivers
 from gatekeeper.store.columns import utc_now
 from gatekeeper.store.inbox import Step
 
@@ -40,6 +40,7 @@ def clear(request: Request) -> str:
     is_waiver = request.order.verb is Verb.WAIVE
     remedy = Remedy.WAIVER if is_waiver else Remedy.SIGN_OFF
     standing = request.standing()
+    _require_not_overtaken(request)
     chosen = _chosen_rows(request, standing, remedy)
     for row in chosen:
         _require_seen(request, standing, row)
@@ -57,6 +58,7 @@ def override(request: Request) -> str:
         return reply
     require_manager(request.repo, request.policy, request.login)
     standing = request.standing()
+    _require_not_overtaken(request)
     if standing.pushed_after(request.written_at - TYPING_TIME):
         raise Refusal(_JUST_PUSHED)
     head, decision = standing.verdict.head, Decision(request.login, _reason(request))
@@ -94,6 +96,18 @@ def _took_effect(request: Request) -> str | None:
         for each in _waivers(request)
     )
     return request.begun.reply if made else None
+
+
+def _require_not_overtaken(request: Request) -> None:
+    """A command that comes late must not undo a revocation that was made after it."""
+    with request.repo.database.reading() as conn:
+        later = inbox.overtakers(conn, request.command)
+    orders = (order for each in later for order in parse_commands(each.text))
+    times = filter(None, (each.revoked_at for each in _waivers(request)))
+    if any(isinstance(order, Order) and order.verb is Verb.REVOKE for order in orders) or any(
+        request.written_at < at < request.command.received_at for at in times
+    ):
+        raise Refusal("It arrived late, after a revocation on this PR. Ask again if you mean it.")
 
 
 def _waivers(request: Request) -> list[Waiver]:

@@ -3,12 +3,14 @@
 What is published is read back from GitHub, so a write whose answer was lost is never doubled.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 import structlog
 
 from gatekeeper.gate.codes import State
+from gatekeeper.gate.decide import undecided
 from gatekeeper.gate.verdict import Verdict, worst
 from gatekeeper.gate.words import listing
 from gatekeeper.github.checks import CheckContent, CheckRun
@@ -20,6 +22,7 @@ from gatekeeper.service.policies import stored_rules
 from gatekeeper.store import groups, pulls
 from gatekeeper.store.columns import utc_now
 from gatekeeper.store.leases import Lease, LeaseLost
+from gatekeeper.store.pulls import PullRecord
 from gatekeeper.store.queue import mark_due
 
 UNPROCESSABLE = 422
@@ -75,14 +78,14 @@ def _wanted(repo: Repo, head: str, published: CheckRun | None) -> CheckContent |
         live = [each for each in records if each.status == "open"]
         verdicts = pulls.verdicts_of(conn, repo.id, [each.number for each in live])
         group = groups.get(conn, repo.id, head)
+        queued = group and pulls.get(conn, repo.id, group.pull)
     judged = [_Judged(each.number, verdicts[each.number], each.fresh) for each in live]
     if group and group.verdict:
-        judged.append(_Judged(group.pull, group.verdict, group.fresh))
+        # It rests on its PR's verdict, and is judged again after that.
+        is_doubted = queued and queued.status == "open" and not queued.fresh
+        judged.append(_Judged(group.pull, group.verdict, group.fresh and not is_doubted))
     if not judged:
-        # A green left on the commit would let it merge once its PR is reopened or retargeted.
-        abandoned = records and not any(each.status == "merged" for each in records)
-        stands = published and published.conclusion in (None, "", "success")
-        return check_text.WITHDRAWN if abandoned and stands else None
+        return check_text.WITHDRAWN if published and _must_go(published, records) else None
     state = worst(each.verdict.state for each in judged)
     if state is State.READY and not all(each.fresh for each in judged):
         return None
@@ -93,6 +96,16 @@ def _wanted(repo: Repo, head: str, published: CheckRun | None) -> CheckContent |
         note = f"{numbers} share this commit. This is the worst verdict, #{deciding.number}'s."
     page = links.pull_page(repo.service.settings, repo.record.full_name, deciding.number)
     return check_text.check_content(deciding.verdict, page, note)
+
+
+def _must_go(published: CheckRun, ended: Sequence[PullRecord]) -> bool:
+    """Whether a check can't stay on a commit whose PRs are no longer judged."""
+    if published.title == undecided(published.head_sha, "", (), utc_now()).title:
+        # An outage's red says that Gatekeeper keeps trying, and blames a PR for nothing.
+        return bool(ended)
+    # A green left on the commit would let it merge once its PR is reopened or retargeted.
+    abandoned = bool(ended) and not any(each.status == "merged" for each in ended)
+    return abandoned and published.conclusion in (None, "", "success")
 
 
 def _same_state(published: CheckRun, wanted: CheckContent) -> bool:

@@ -14,9 +14,9 @@ from gatekeeper.gate import markdown
 from gatekeeper.gate.codes import State
 from gatekeeper.gate.commands import MOST_COMMANDS, Order, Typo, Verb, parse_commands
 from gatekeeper.gate.verdict import worst
-from gatekeeper.github.errors import BadCredentials, Refused
-from gatekeeper.service import check_text, due
-from gatekeeper.service.commands import chores, decisions, strangers
+from gatekeeper.github.errors import BadCredentials
+from gatekeeper.service import check_text, doubts, due
+from gatekeeper.service.commands import chores, decisions, replies, strangers
 from gatekeeper.service.commands.request import Refusal, Request
 from gatekeeper.service.context import Repo, Service
 from gatekeeper.service.gather.snapshot import take_snapshot
@@ -130,15 +130,12 @@ class _Turn:
         if stored_rules(self.repo.record).policy.observing:
             return
         refused = any(step.status == "refused" for step in command.steps)
-        try:
-            # The check itself shows what a button has done.
-            if refused or command.comment_id:
-                self._reply(number)
-            if command.comment_id and not refused:
+        # The check itself shows what a button has done.
+        if (refused or command.comment_id) and any(step.reply for step in command.steps):
+            self._reply(number)
+        if command.comment_id and not refused:
+            with replies.unless_refused(command):
                 issues.react(command.comment_id, "+1")
-        except Refused as error:
-            # As in a locked conversation, where no later try would fare better.
-            log.warning("command not answered", command=command.id, reason=str(error))
 
     def finish(self) -> None:
         with self.repo.database.transaction() as conn:
@@ -172,17 +169,24 @@ class _Turn:
         return Step("refused", f"`{order.verb}` was not carried out. {cause}")
 
     def _reply(self, number: int) -> None:
-        command, issues = self.command, self.repo.api.issues
-        replies = list(dict.fromkeys(step.reply for step in command.steps if step.reply))
-        marker = f"<!-- gatekeeper: reply to {command.id} -->"
-        if not replies or (command.reply_sent and self._has_replied(number, marker)):
+        """One in doubt is left to a task of its own, so that it holds up no later command."""
+        was_sent, self.command = self.command.reply_sent, replace(self.command, reply_sent=True)
+        look_up = due.lost_reply(self.repo.id, self.command.id, number)
+        with self.repo.database.transaction() as conn:
+            self.lease.hold(conn)
+            inbox.save_progress(conn, self.command)
+            doubts.about_to_send(conn, look_up)
+        if was_sent:
             return
-        self.save(replace(command, reply_sent=True))
-        issues.comment(number, f"@{command.author} " + "\n\n".join([*replies, marker]))
-
-    def _has_replied(self, number: int, marker: str) -> bool:
-        comments, ours = self.repo.api.issues.comments(number), self.repo.service.app.id
-        return any(each.app_id == ours and marker in each.body for each in comments)
+        note = doubts.answered
+        try:
+            with replies.unless_refused(self.command):
+                replies.send(self.repo, self.command, number)
+        except Unavailable as error:
+            log.warning("reply unconfirmed", command=self.command.id, reason=str(error))
+            note = doubts.unanswered
+        with self.repo.database.transaction() as conn:
+            note(conn, look_up)
 
 
 def _did_you_mean(typo: Typo) -> str:

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from gatekeeper.errors import GatekeeperError
 from gatekeeper.service import due
 from gatekeeper.service.context import Service, record_of
-from gatekeeper.store import repositories
+from gatekeeper.store import comment_marks, repositories
 from gatekeeper.store.columns import utc_now
 from gatekeeper.store.leases import Lease
 from gatekeeper.store.queue import forget_repository, mark_due, status
@@ -37,11 +37,13 @@ def run(service: Service, lease: Lease) -> datetime:
             if known[gone].installation_id not in unread:
                 repositories.uninstall(conn, gone)
                 forget_repository(conn, gone)
+                comment_marks.forget(conn, gone)
         if lease.superseded(conn):
             # A repository may have been made private since it was listed. The next run tells.
             hidden = (each for each in found.keys() & known.keys() if known[each].private)
             found |= {each: replace(found[each], private=True) for each in hidden}
         for record in found.values():
+            comment_marks.begin(conn, record)
             old = known.get(record.id)
             if old is None or replace(old, policy_commit=None, policy_file=None) != record:
                 repositories.save(conn, record)

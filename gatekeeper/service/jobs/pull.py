@@ -164,7 +164,13 @@ def _pass_on_change(
     def gist(pull: PullRecord) -> tuple[str, ...]:
         return pull.status, pull.base, pull.head, pull.state
 
-    if before and gist(before) == gist(after):
+    is_same = before is not None and gist(before) == gist(after)
+    # A group's green is held back while its PR is not fresh.
+    if not (before and is_same and before.fresh):
+        for group in groups.of_repo(conn, after.repo_id):
+            if group.pull == after.number:
+                due.wake_group(conn, after.repo_id, group.head, cause)
+    if before and is_same:
         if (before.headline, before.title) != (after.headline, after.title):
             mark_due(conn, due.release(after.repo_id, after.base), cause=cause, routine=True)
         return
@@ -174,9 +180,6 @@ def _pass_on_change(
     audit.record(conn, replace(entry, pull=after.number))
     for base in sorted({after.base, before.base if before else after.base}):
         mark_due(conn, due.release(after.repo_id, base), cause=cause, routine=True)
-    for group in groups.of_repo(conn, after.repo_id):
-        if group.pull == after.number:
-            due.wake_group(conn, after.repo_id, group.head, cause)
     # A PR with the same head may have held its green back until this one was judged.
     for twin in pulls.with_head(conn, after.repo_id, after.head):
         if twin.number != after.number and twin.status == "open" and not twin.fresh:

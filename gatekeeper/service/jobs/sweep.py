@@ -42,6 +42,7 @@ def run(service: Service, lease: Lease) -> datetime | None:
         tasks += _stranded_commands(conn, repo.id)
         if gated:
             tasks.append(due.history(repo.id, snapshot.default_branch))
+            tasks.append(due.lost_commands(repo.id))
         for task in tasks:
             mark_due(conn, task, cause=lease.cause, routine=True)
     mirrors.remove_old_daily(service)
