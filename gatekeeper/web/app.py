@@ -1,6 +1,7 @@
 """Puts the app together."""
 
 from flask import Flask
+from flask.json.provider import DefaultJSONProvider
 
 from gatekeeper.settings import Settings
 from gatekeeper.store.database import Database
@@ -29,8 +30,13 @@ FOR_PROGRAMS = (
 FOR_PEOPLE = (pages.blueprint, setup.blueprint, sign_in.blueprint)
 
 
+class _DeclaredOrder(DefaultJSONProvider):
+    sort_keys = False
+
+
 def create_app(settings: Settings, database: Database) -> Flask:
     app = Flask(__package__)
+    app.json = _DeclaredOrder(app)
     serving.attach(app, settings, database)
     guards.protect(app, settings, FOR_PROGRAMS)
     rendering.prepare(app)

@@ -8,6 +8,7 @@ from gatekeeper.gate.runs import JobKey
 from gatekeeper.gate.verdict_json import FindingJson, Shape
 from gatekeeper.service.known_issues import TITLE_LENGTH, Draft, create_issue, try_draft
 from gatekeeper.store import flakes, known_issues, listings
+from gatekeeper.store.tallies import Hit
 from gatekeeper.web.access import Grant
 from gatekeeper.web.api.addresses import REPO
 from gatekeeper.web.api.callers import Actor
@@ -18,16 +19,6 @@ from gatekeeper.web.api.paging import ByPage, Page
 LONGEST_PATTERN = 1_000
 
 
-class Hit(Shape):
-    at: datetime
-    branch: str
-    pull: int | None
-    pipeline: str
-    job: str
-    url: str
-    flaky: bool = Field(description="The job passed when it was run again.")
-
-
 class Tally(Shape):
     hits: int
     passed_on_retry: int
@@ -36,7 +27,9 @@ class Tally(Shape):
     minutes: int = Field(description="Of failed jobs.")
     first_seen: datetime | None
     last_seen: datetime | None
-    recent: tuple[Hit, ...] = Field(description="The newest first.")
+    recent: tuple[Hit, ...] = Field(
+        description="The newest first. `flaky` says that the job passed when it was run again."
+    )
 
 
 class KnownIssue(Shape):
