@@ -10,10 +10,10 @@ from gatekeeper.gate.executions import Execution
 from gatekeeper.gate.facts import Baseline, CiFacts, MainHistory
 from gatekeeper.gate.findings import Finding, Kind, Progress, Reading
 from gatekeeper.gate.known_issues import KnownIssue
-from gatekeeper.gate.runs import Evidence, Outcome
+from gatekeeper.gate.runs import ACTIONS, Evidence, Outcome
 from gatekeeper.gate.verdict import Comparison, Item, Link, Reach
 from gatekeeper.gate.words import count, listing, name_commits, pick_command, shorten
-from gatekeeper.gate.workflows import WorkflowJob, step_runs_tests
+from gatekeeper.gate.workflows import WorkflowJob, names_linting, names_testing, step_runs_tests
 
 # Past these, a finding keeps its fingerprint and text but not its excerpt.
 MOST_EXCERPTS = 20
@@ -195,10 +195,21 @@ class Failure:
         reading = diagnosis(self.evidence)
         if self.execution.timed_out or reading.progress is Progress.STOPPED_EARLY:
             return "it stopped before its last test"
-        only_lint = {finding.kind for finding in reading.causes} == {Kind.LINT}
-        if reading.progress is Progress.NO_TESTS_SEEN and not only_lint:
+        if reading.progress is Progress.NO_TESTS_SEEN and not self._only_lints(reading):
             return "its log does not show that any test ran"
         return None
+
+    def _only_lints(self, reading: Reading) -> bool:
+        """A script that lints first stops there too, so the names must bear it out."""
+        if {finding.kind for finding in reading.causes} != {Kind.LINT}:
+            return False
+        run, job = self.execution.run, self.execution.job
+        if run.provider != ACTIONS:
+            # Other CI need not list the steps that never began.
+            return names_linting(f"{run.title} {job.name}")
+        failed = (step.name for step in job.steps if step.outcome.failed)
+        names = " ".join([job.name, *failed, reading.failed_step or ""])
+        return names_linting(names) or not names_testing(names)
 
     def _suspected_flaky(self) -> Item | None:
         issues: dict[int, KnownIssue] = {}

@@ -6,9 +6,10 @@ from datetime import timedelta
 import pytest
 
 from gatekeeper.gate.decide import decide
-from gatekeeper.gate.facts import MainHistory
+from gatekeeper.gate.facts import Baseline, MainHistory
+from gatekeeper.gate.findings import Kind, Reading
 from gatekeeper.gate.policy import Policy
-from gatekeeper.gate.runs import ACTIONS, REPORTED, JobKey, Outcome
+from gatekeeper.gate.runs import ACTIONS, REPORTED, Evidence, Job, JobKey, Outcome, Step
 from gatekeeper.gate.workflows import parse_workflow
 from tests.gate.test_decide import (
     CANCELLED,
@@ -20,6 +21,7 @@ from tests.gate.test_decide import (
     SKIPPED,
     broken_on_base,
     facts,
+    findings,
     job,
     run,
     said,
@@ -138,3 +140,21 @@ def test_workflow_that_calls_itself_is_followed_only_as_far_as_the_name_goes():
 def test_gate_that_waits_for_this_one_does_not_put_off_the_deadline_for_starting():
     tide = replace(run(1, job("tide", RUNNING)), provider=REPORTED, pipeline="tide", title="tide")
     assert said(tide, now=NOW + timedelta(hours=1)) == ("blocked", ["not_started"])
+
+
+@pytest.mark.parametrize(
+    ("provider", "name", "step", "state"),
+    [
+        (ACTIONS, "linux", "Run ./run_tests.sh", "blocked"),
+        (ACTIONS, "test", "Run ruff check .", "ready"),
+        (ACTIONS, "sanity", "Run ./ci.sh", "ready"),
+        ("jenkins", "build", "Lint", "blocked"),
+        ("buildkite", "pylint", "Run", "ready"),
+    ],
+)
+def test_excused_lint_error_does_not_cover_a_job_that_is_for_tests(provider, name, step, state):
+    found = findings("a", kind=Kind.LINT)
+    failed = Job("1", name, FAILED, steps=(Step(step, FAILED),), evidence=Evidence(Reading(found)))
+    baselines = {JobKey(provider, "ci", name): Baseline("rel-1.0", "", True, findings=found)}
+    only_run = replace(run(1, failed, pipeline="ci"), provider=provider)
+    assert said(only_run, baselines=baselines)[0] == state

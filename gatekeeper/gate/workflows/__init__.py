@@ -7,7 +7,7 @@ from gatekeeper.gate.workflows.parsing import parse_workflow
 from gatekeeper.gate.workflows.purpose import is_paperwork
 from gatekeeper.gate.workflows.removed import Removal, removals
 from gatekeeper.gate.workflows.shards import shard_family
-from gatekeeper.gate.workflows.steps import step_runs_tests
+from gatekeeper.gate.workflows.steps import names_linting, names_testing, step_runs_tests
 from gatekeeper.gate.workflows.triggers import (
     expected_on_head_branch,
     expected_on_pull,
@@ -32,6 +32,8 @@ __all__ = [
     "file_names",
     "filtered_out",
     "is_paperwork",
+    "names_linting",
+    "names_testing",
     "never_runs",
     "parse_workflow",
     "places_of",

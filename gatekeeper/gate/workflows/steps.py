@@ -58,7 +58,19 @@ _BUILD_COMMAND = re.compile(
     r"(?<![\w./-])(make(?! (-C \S+ )?(clean|html|docs?)\b)|cmake|ninja|msbuild|mvn|gradle|bazel"
     r"|meson|cibuildwheel|(cargo|go|dotnet|docker|swift|spin|-m|npm run|yarn) build)(?![\w./-])"
 )
+_LINTING = re.compile(
+    r"lint|fmt|\b(format\w*|style|checkstyle|static|analy[sz]\w+|quality|pre commit|typ(es?|ing)"
+    r"|typecheck|spell\w*|ruff|flake8|black|isort|mypy|pyright|clippy|tidy|prettier|rubocop|tsc)\b"
+)
 _INSTALL_LINE = re.compile(r"^.*\b(install|echo)\b[^&;|\n]*$|^[ \t]*#.*$", re.MULTILINE)
+
+
+def names_testing(name: str) -> bool:
+    return bool(re.search(r"\btests?\b", words(name)))
+
+
+def names_linting(name: str) -> bool:
+    return bool(_LINTING.search(words(name)))
 
 
 def step_runs_tests(name: str) -> bool:
@@ -91,7 +103,7 @@ class WorkflowStep:
     def surely_tests(self) -> bool:
         if _TEST_COMMAND.search(self._work):
             return True
-        return bool(re.search(r"\btests?\b", words(self.name))) and self.runs_tests
+        return names_testing(self.name) and self.runs_tests
 
     @cached_property
     def surely_builds(self) -> bool:
