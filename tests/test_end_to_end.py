@@ -76,6 +76,11 @@ def test_demo_plays_its_stories_to_the_verdicts_that_they_teach(tmp_path):
 
             blocked = ["Conflict", "New failure", "Ready", "Ready", "Ready", "Release-only change"]
             wait_until(lambda: headlines() == [*blocked, "Waiting"], 120)
+
+            source = next(demo.stdout).partition("terminal: ")[2].strip()
+            script = f"{source} && {next(demo.stdout)}"
+            tried = subprocess.run(["sh", "-c", script], env=os.environ | own, **pipes)
+            assert "BLOCKED  Release blocker" in tried.stdout
         finally:
             demo.send_signal(signal.SIGINT)
         assert demo.wait(60) == 0

@@ -46,7 +46,8 @@ def decide_release(facts: ReleaseFacts, policy: Policy) -> Release:
         branch=ci.branch,
         verdict=verdict,
         judged_at=now,
-        owners={item.key: owner for item, owner in owned if owner},
+        # Nobody can ask a bot to act, so what it opened is up to the release managers.
+        owners={item.key: owner for item, owner in owned if owner and not owner.endswith("[bot]")},
         pulls=facts.pulls,
         ledger=facts.survey.ledger,
         next_round=facts.survey.next_round,

@@ -106,7 +106,7 @@ def headline(items: Iterable[Item]) -> str:
     first, *rest = obstacles
     alike = sum(row.lead.state is first.lead.state for row in rest)
     if first.lead.state is State.WAITING:
-        lead, tail = f"Waiting: {first.label.lower()}", f" (+{alike} more)"
+        lead, tail = f"Waiting: {first.label.lower()}", f" (+{count(alike, 'other item')})"
     else:
         lead, tail = first.label, f" (+{count(alike, 'more blocker')})"
     tail = tail if alike else ""

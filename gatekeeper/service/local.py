@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 
 from gatekeeper.github.client import GitHub
+from gatekeeper.github.errors import RateLimited
 from gatekeeper.service.context import Repo, Service, app_of, cache_folder, host_folder, record_of
 from gatekeeper.settings import Settings
 from gatekeeper.store import repositories
@@ -16,6 +17,19 @@ from gatekeeper.store.repositories import RepoRecord
 @contextmanager
 def local_repo(settings: Settings, full_name: str) -> Iterator[Repo]:
     """On the service's own machine it sees the service's database, and so its waivers."""
+    try:
+        with _opened(settings, full_name) as repo:
+            yield repo
+    except RateLimited as error:
+        if settings.github_token or app_of(settings):
+            raise
+        raise RateLimited(
+            "GitHub's rate limit for callers with no token is reached. Set GITHUB_TOKEN."
+        ) from error
+
+
+@contextmanager
+def _opened(settings: Settings, full_name: str) -> Iterator[Repo]:
     github = _client(settings, full_name)
     record = record_of(github.repo(full_name).get(), None)
     with closing(_service_database(settings, record) or _own_database(settings)) as database:

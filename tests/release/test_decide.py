@@ -96,3 +96,8 @@ def test_unread_facts_are_one_blocker_however_often_they_fail():
         assert twice.verdict == once.verdict
         assert (once.state, once.verdict.title) == ("blocked", "Unreadable result: rel-1.0")
         assert len(once.obstacles) == len(release.obstacles) + 1
+
+
+def test_a_bots_pr_is_up_to_the_release_managers():
+    pulls = (OpenPull(1, "", "gatekeeper[bot]", "", "", False, NOW, State.BLOCKED),)
+    assert decide_release(replace(random_facts(0), pulls=pulls), POLICY).owners == {}

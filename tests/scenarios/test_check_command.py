@@ -92,3 +92,9 @@ def test_token_that_may_not_read_roles_is_named_as_the_cause(check, github, pr):
     item = items_of(check(pr.html_url, "--json"))["release_only"]
     assert item["state"] == "blocked"
     assert "approval by manager does not count" in item["next_step"]
+
+
+def test_rate_limit_with_no_token_says_to_set_one(check, github, pr):
+    github.faults.add("GET */pulls/*", "rate_limit")
+    done = check(f"acme/runtime#{pr.number}", GITHUB_TOKEN="")
+    assert (done.returncode, done.stderr.endswith("Set GITHUB_TOKEN.\n")) == (2, True)

@@ -103,7 +103,11 @@ def test_the_command_looks_up_its_own_uncertain_post(world, messages):
 
 @pytest.mark.parametrize(
     ("arguments", "words"),
-    [(["rel-9"], "has no branch"), ([RELEASE, "--post"], "No Slack channel")],
+    [
+        (["rel-9"], "no branch"),
+        (["main"], "not a release branch"),
+        ([RELEASE, "--post"], "No Slack channel"),
+    ],
 )
 def test_the_command_names_what_is_wrong(world, arguments, words):
     error = report(*arguments).exception

@@ -1,4 +1,6 @@
 import os
+import shlex
+import sysconfig
 import tempfile
 from pathlib import Path
 
@@ -24,7 +26,7 @@ _DEMO_SETTINGS = {
     help="Stretches the pauses between the stories' steps; 0 leaves them out.",
 )
 def command(port: int, pace: float) -> None:
-    """Run the service against stand-ins for GitHub, CI and Slack, and play a release's day."""
+    """Play a release's day on stand-ins for GitHub, CI and Slack."""
     from gatekeeper.cli.serving import serving
     from gatekeeper.sandbox import Sandbox
     from gatekeeper.sandbox.stories import Demo
@@ -49,5 +51,22 @@ def command(port: int, pace: float) -> None:
             demo.play(lambda beat: click.echo(f"· {beat}"), pace)
             page = release_page(service.settings, demo.repo.full_name, demo.release)
             click.echo(f"\nYour turn: sign in as manager, and clear {page}")
+            settings = _save_settings(Path(home), service.url, sandbox.github.token("manager"))
+            click.echo(f"To try the commands, run this in another terminal: . {settings}")
+            click.echo(f"  gatekeeper release {demo.repo.full_name} {demo.release}")
             click.echo("Ctrl-C ends the demo, and nothing of it is kept.")
             service.wait()
+
+
+def _save_settings(folder: Path, url: str, token: str) -> str:
+    """A shell script that points the other commands at the demo. Returns its quoted path."""
+    settings = {name: value for name, value in os.environ.items() if name.startswith(_SETTINGS)}
+    settings |= {"GATEKEEPER_URL": url, "GITHUB_TOKEN": token}
+    lines = [
+        "unset DATABASE_URL REDIS_URL GITHUB_PRIVATE_KEY_FILE SLACK_WEBHOOK_URL",
+        f'export PATH={shlex.quote(sysconfig.get_path("scripts"))}:"$PATH"',
+        *(f"export {name}={shlex.quote(value)}" for name, value in settings.items()),
+    ]
+    path = folder / "settings.sh"
+    path.write_text("\n".join(lines) + "\n")
+    return shlex.quote(str(path))

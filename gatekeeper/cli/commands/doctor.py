@@ -11,7 +11,7 @@ from gatekeeper.cli.addresses import parse_repository
 @click.argument("repository", metavar="[OWNER/REPO]", required=False)
 @click.option("--json", "as_json", is_flag=True, help="Print the findings as JSON.")
 def command(repository: str | None, as_json: bool) -> None:
-    """Check the service, the App and its repositories, and say how to mend them.
+    """Check the whole set-up, and say how to mend it.
 
     Run it with the service's settings. It writes nothing to GitHub or Slack.
     Exit status: 0 healthy or only warnings, 1 a problem, 2 error.

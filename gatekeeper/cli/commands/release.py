@@ -14,10 +14,10 @@ from gatekeeper.cli.addresses import parse_repository
 @click.option("--json", "as_json", is_flag=True, help="Print the checklist and ledger as JSON.")
 @click.option("--all", "show_all", is_flag=True, help="Also list what passed, and the ledger.")
 def command(repository: str, ref: str, branch: str | None, as_json: bool, show_all: bool) -> None:
-    """Say whether a release can be tagged, and write nothing to GitHub.
+    """Say whether a release can be tagged.
 
-    REF is a release branch, a tag or a sha. Reads GITHUB_TOKEN and GITHUB_API_URL.
-    Waivers and ticks count where it can see the service's database.
+    REF is a release branch, a tag or a sha. Reads GITHUB_TOKEN and GITHUB_API_URL, and writes
+    nothing to GitHub. Waivers and ticks count where it can see the service's database.
     Exit status: 0 ready, 1 blocked, 8 waiting, 2 error.
     """
     name = parse_repository(repository)

@@ -16,11 +16,11 @@ def command(repository: str, branch: str, post: bool) -> None:
     Judges the branch as it is now, and writes nothing to GitHub. Reads GITHUB_TOKEN and, to post,
     SLACK_BOT_TOKEN or SLACK_WEBHOOK_URL. Exit status: 0 whether it is ready or not, 2 error.
     """
-    name, branch = parse_repository(repository), branch.strip().removeprefix("refs/heads/")
+    name = parse_repository(repository)
 
     from gatekeeper.cli.verdict_text import show_progress
-    from gatekeeper.errors import GatekeeperError
     from gatekeeper.gate.report_markdown import report_markdown
+    from gatekeeper.service.gather.refs import release_branch
     from gatekeeper.service.gather.release import judge_release
     from gatekeeper.service.gather.snapshot import take_snapshot
     from gatekeeper.service.local import local_repo
@@ -32,8 +32,7 @@ def command(repository: str, branch: str, post: bool) -> None:
 
     with local_repo(load_settings(), name) as repo:
         snapshot = take_snapshot(repo, show_progress)
-        if branch not in snapshot.tips:
-            raise GatekeeperError(f"{name} has no branch {branch[:80]!r}. Give a release branch.")
+        branch = release_branch(snapshot, branch)
         release = judge_release(snapshot, branch, utc_now())
         with repo.database.reading() as conn:
             # The snapshot has just stored the present policy.

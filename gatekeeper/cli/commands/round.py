@@ -20,7 +20,7 @@ def command(
     digest: str | None,
     as_json: bool,
 ) -> None:
-    """Preview the next round of picks for a release, or open it as a PR.
+    """Preview a release's next round of picks, or open it as a PR.
 
     Reads GITHUB_TOKEN and GITHUB_API_URL. Without --open it writes nothing to GitHub.
     """

@@ -7,7 +7,7 @@ from gatekeeper.cli.listening import host_option, port_option
 @host_option
 @port_option
 def command(host: str, port: int) -> None:
-    """Run the whole service: the web pages, the webhook and the workers."""
+    """Run the whole service: web pages, webhook and workers."""
     from gatekeeper.cli.serving import serving
     from gatekeeper.cli.welcome import welcome
     from gatekeeper.settings import load_settings
