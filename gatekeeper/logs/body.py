@@ -91,7 +91,7 @@ class Surroundings:
 
     def _lines(self, at: int, first: str, body: Body) -> Iterator[Line]:
         # Most lines that need their neighbours' word for it turn out to be no failure.
-        size = 200 if body.requires else min(60 * body.most + 100, 1000)
+        size = 200 if body.requires else min(60 * body.most + 100, 400)
         if body.before:
             lines = islice(self._window.before(at, self._start, size), body.most)
         else:
@@ -124,7 +124,7 @@ class Surroundings:
             numbered = rule.body and rule.body.shape is Shape.NUMBERED
             return body.yields or ("<test>" in rule.pattern and not numbered)
         summary = rule.role is Role.CONSEQUENCE and rule.weight >= 0
-        names_test = rule.role is Role.MENTION and not rule.body
+        names_test = rule.is_program or (rule.role is Role.MENTION and not rule.body)
         return summary or names_test or rule.signal in _BOUNDARIES
 
     def _title(self, at: int, title: str) -> str | None:

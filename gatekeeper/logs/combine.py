@@ -3,7 +3,9 @@
 from dataclasses import replace
 
 from gatekeeper.gate.findings import Finding, Kind, Progress, Reading
+from gatekeeper.logs import limits
 from gatekeeper.logs.names import pair_names
+from gatekeeper.logs.reports import only_names
 
 
 def combine(*readings: Reading) -> Reading:
@@ -11,13 +13,21 @@ def combine(*readings: Reading) -> Reading:
     logs = [reading for reading in readings if not reading.from_report]
     reports = [reading for reading in readings if reading.from_report]
     findings = _with_reports(_distinct(logs), _distinct(reports))
+    has_errors = bool(reports) and not any(map(only_names, findings))
     return Reading(
         findings=tuple(sorted(findings, key=lambda finding: finding.consequence)),
         progress=_progress(readings),
         failed_step=next((r.failed_step for r in readings if r.failed_step), None),
-        partial=next((reading.partial for reading in readings if reading.partial), None),
+        partial=_partial(readings, has_errors=has_errors),
         from_report=bool(reports) and not logs,
     )
+
+
+def _partial(readings: tuple[Reading, ...], *, has_errors: bool) -> str | None:
+    """Reports can make up for the errors that a log leaves out, and for nothing else."""
+    reasons = [reading.partial for reading in readings if reading.partial]
+    names_only = limits.NAMES_ONLY if reasons and not has_errors else None
+    return next((reason for reason in reasons if reason != limits.NAMES_ONLY), names_only)
 
 
 def _progress(readings: tuple[Reading, ...]) -> Progress:
@@ -46,7 +56,6 @@ def _with_reports(logged: list[Finding], reported: list[Finding]) -> list[Findin
     )
     for index, partner in pairs.items():
         at = places[partner]
-        # A log that only names the test can't tell one of its errors from another.
-        if logged[at].source == logged[at].test:
+        if only_names(logged[at]) and not only_names(reported[index]):
             logged[at] = replace(reported[index], line=logged[at].line)
     return logged + [finding for index, finding in enumerate(reported) if index not in pairs]

@@ -5,14 +5,22 @@ from dataclasses import replace
 
 from gatekeeper.gate.findings import Finding, Kind, Reading
 from gatekeeper.logs import limits
-from gatekeeper.logs.failed_tests import one_note_a_test, unrecognised
+from gatekeeper.logs.body import matcher
+from gatekeeper.logs.failed_tests import errors_withheld, one_note_a_test, unrecognised
 from gatekeeper.logs.fingerprint import EXCERPT_LINES, make_finding, refingerprint
 from gatekeeper.logs.last_words import last_words
 from gatekeeper.logs.lasting import without_numbers, without_totals
 from gatekeeper.logs.message import as_text, headline
 from gatekeeper.logs.note import Note
 from gatekeeper.logs.ranking import ended_the_step, ranked
-from gatekeeper.logs.rules.general import LAST_WORDS, OUTDONE_LAST_WORDS, TITLE
+from gatekeeper.logs.rules import LIST_TITLES
+from gatekeeper.logs.rules.general import (
+    GO_LOG,
+    LAST_WORDS,
+    LONE_SUMMARY,
+    OUTDONE_LAST_WORDS,
+    TITLE,
+)
 from gatekeeper.logs.rules.rule import Role
 from gatekeeper.logs.scan import Scan
 from gatekeeper.logs.steps import after_infra
@@ -20,22 +28,25 @@ from gatekeeper.logs.window import clean
 
 # So many findings get the lines that follow them in their excerpt, and so many consequences stay.
 LEADING = 5
+_OF_TESTS = (
+    r"(?i).*(?:assertion ?(?:error|fail)|\b[1-9]\d* (?:tests? failed|failed tests?|failed,))"
+)
 
 
 def conclude(scan: Scan, *, last: bool = True) -> Reading:
     """`last` is false for a step whose end says nothing, as it may well have passed."""
-    notes = one_note_a_test(scan)
-    if scan.tally.all_failed:
-        notes = [note for note in notes if note.rule is not TITLE]
+    notes = _without_passing_tests(one_note_a_test(scan), scan)
+    tested_until = _tested_until(notes, scan)
     for note in notes:
         # Beside a runner's own account, other lines are what its tests printed along the way.
         note.is_log_record |= bool(scan.tally.all_failed) and _is_faint(note)
-        if note.kind is Kind.INFRA and not _is_machinery(note, scan):
+        if note.kind is Kind.INFRA and not _is_machinery(note, scan, tested_until):
             note.kind = Kind.UNKNOWN
     end = scan.last_line
     if last and not any(_explains(note) for note in notes) and (words := last_words(scan, notes)):
         notes.append(words)
         end = words.line
+    _count_lone_summaries(notes)
     causes = ranked([note for note in notes if note.rule.role is not Role.CONSEQUENCE], end)
     noise = [note for note in notes if note.rule.role is Role.CONSEQUENCE][-LEADING:]
     findings = _findings(causes[: limits.FINDINGS], scan.tally.most_failed)
@@ -49,13 +60,47 @@ def conclude(scan: Scan, *, last: bool = True) -> Reading:
     return Reading(
         tuple(findings),
         scan.tally.progress(tests_failed=Kind.TEST in kinds, build_failed=Kind.BUILD in kinds),
-        partial=scan.partial or (limits.TOO_MANY if len(causes) > limits.FINDINGS else None),
+        partial=scan.partial or _shortfall(causes),
     )
 
 
-def _is_machinery(note: Note, scan: Scan) -> bool:
+def _shortfall(causes: list[Note]) -> str | None:
+    if len(causes) > limits.FINDINGS:
+        return limits.TOO_MANY
+    return limits.NAMES_ONLY if errors_withheld(causes) else None
+
+
+def _without_passing_tests(notes: list[Note], scan: Scan) -> list[Note]:
+    """Once a runner has accounted for its failed tests, such lines are those of the others."""
+    harmless = set()
+    if scan.tally.all_failed and not LIST_TITLES.isdisjoint(scan.reports):
+        harmless.add(TITLE)
+    if scan.reports and all(note.message for note in notes):
+        harmless.add(GO_LOG)
+    return [note for note in notes if note.rule not in harmless]
+
+
+def _count_lone_summaries(notes: list[Note]) -> None:
+    """A linter or compiler whose errors went unrecognised must not hide behind failed tests."""
+    kinds = {note.kind for note in notes if note.rule.role is not Role.CONSEQUENCE}
+    if Kind.TEST in kinds and kinds.isdisjoint((Kind.BUILD, Kind.LINT)):
+        for note in notes:
+            if note.rule.role is Role.CONSEQUENCE and note.kind is not Kind.UNKNOWN:
+                note.rule, note.kind = LONE_SUMMARY, Kind.UNKNOWN
+
+
+def _tested_until(notes: list[Note], scan: Scan) -> int:
+    """The last line that shows tests to have failed, be their runner known or not."""
+    if scan.tally.all_failed:
+        return scan.last_line
+    if all(note.kind is not Kind.INFRA for note in notes):
+        return 0
+    return max((note.last_line for note in notes if matcher(_OF_TESTS)(note.text)), default=0)
+
+
+def _is_machinery(note: Note, scan: Scan, tested_until: int) -> bool:
     """Among failed tests, a mere network error is what one of them printed."""
-    by_a_test = scan.tally.all_failed and note.rule.weight <= 0
+    by_a_test = note.line <= tested_until and note.rule.weight <= 0
     return not by_a_test and ended_the_step(note, scan.last_line)
 
 

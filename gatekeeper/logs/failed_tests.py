@@ -1,16 +1,20 @@
 """Runners report one failed test up to three times, and count their failures at the end."""
 
+from itertools import zip_longest
+from operator import attrgetter
+
 from gatekeeper.gate.findings import Finding, Kind
 from gatekeeper.logs.body import matcher
 from gatekeeper.logs.fingerprint import make_finding
 from gatekeeper.logs.lasting import relative_path
-from gatekeeper.logs.message import digest_word
+from gatekeeper.logs.message import digest_word, gist
 from gatekeeper.logs.names import family, pair_names, words_of
 from gatekeeper.logs.note import Note
 from gatekeeper.logs.rules.python import PYTEST_SECTION
 from gatekeeper.logs.rules.rule import Role
 from gatekeeper.logs.scan import Scan
 
+LAST_LINES = 60
 _TRACEBACK_FILE = r'(?:  File "|file )?([^\s"]+\.py)(?::\d+:|"?, line )'
 _TEST_FILE = r"(?!.*(?:conftest\.py|pytest|\bunittest[/\\]|/testing/_private)).*test"
 
@@ -32,6 +36,7 @@ def one_note_a_test(scan: Scan) -> list[Note]:
         notes += unpaired
     for note in tests:
         _add_file(note)
+    _add_outputs(notes)
     passed_at = {words_of(name): line for name, line in scan.flaked.items()}
     return [n for n in notes if not n.test or n.last_line > passed_at.get(words_of(n.test), 0)]
 
@@ -46,7 +51,31 @@ def unrecognised(scan: Scan, causes: list[Note]) -> list[Finding]:
         return []
     text = f"The test runner counts {missing} more failed than could be recognised"
     source = f"{text} {digest_word(scan.tail)}"
-    return [make_finding(scan.tally.summary_line, Kind.TEST, text, source)]
+    return [make_finding(scan.summary_line, Kind.TEST, text, source)]
+
+
+def errors_withheld(causes: list[Note]) -> bool:
+    """Whether a failed test program shows no error, so that any case of it may be the one."""
+    programs = [note.line for note in causes if note.rule.is_program and not _output(note)]
+    if not programs:
+        return False
+    # Its errors follow its verdict, unless the runner is verbose. Earlier lines are the build's.
+    first = min(programs)
+    others = (note for note in causes if not note.rule.is_program)
+    return sum(note.kind is Kind.TEST or note.last_line > first for note in others) < len(programs)
+
+
+def _output(note: Note) -> list[str]:
+    return note.context if note.rule.is_program and isinstance(note.context, list) else []
+
+
+def _add_outputs(notes: list[Note]) -> None:
+    """Where no known runner speaks for a test program, how its output ends does."""
+    specific = sorted((note for note in notes if note.rule.is_specific), key=attrgetter("line"))
+    for note, following in zip_longest(specific, specific[1:]):
+        if (output := _output(note)) and (not following or following.rule.is_program):
+            note.message += gist(output[-LAST_LINES:])
+            note.is_log_record = True
 
 
 def _mentions(scan: Scan) -> list[list[Note]]:

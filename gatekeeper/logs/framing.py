@@ -13,14 +13,17 @@ from gatekeeper.logs.search import Keywords
 from gatekeeper.logs.window import Window, clean
 
 ECHO_BYTES = 128 * 1024
-_MARKS = Keywords(
-    keywords(
-        "##[group]Run |##[error]|##[section]Starting: |Post job cleanup"
-        "|Cleaning up orphan processes",
-        'travis_time:|" exited with |" failed and exited with |Done. Your build exited',
-        "No output has been received|The job exceeded the max",
-        "[Pipeline] { (|Finished: SUCCESS|~~~ Running|~~~ Preparing|#!/bin/",
-    )
+_OF_ACTIONS = "##[group]Run |##[error]|##[section]Starting: |Post job cleanup|Cleaning up orphan"
+_OF_TRAVIS = "travis_time:| exited with |No output has been received|The job exceeded the max"
+_OF_OTHERS = "[Pipeline] { (|Finished: SUCCESS|~~~ Running|~~~ Preparing|#!/bin/"
+# A few words are found twice as fast as all, so the service is told from the log's opening.
+_MARKS = {
+    "actions": Keywords(keywords(_OF_ACTIONS)),
+    "travis": Keywords(keywords(_OF_TRAVIS)),
+    None: Keywords(keywords(_OF_ACTIONS, _OF_TRAVIS, _OF_OTHERS)),
+}
+_OPENING = re.compile(
+    rb"(?s).{0,40}(?:Current runner version|travis_(?P<travis>fold):start:worker)"
 )
 _ENDS_A_SCRIPT = re.compile(
     rb"Process completed with exit code|The (?:operation was|action .*has timed|runner has|job )"
@@ -72,7 +75,9 @@ class Framing:
 
     def spans(self, window: Window) -> list[Span]:
         self._spans = []
-        starts, raws = window.lines_at(_MARKS.ends(window.data), 0)
+        if not window.origin and (opening := _OPENING.match(window.data)):
+            self.service = "travis" if opening["travis"] else "actions"
+        starts, raws = window.lines_at(_MARKS[self.service].ends(window.data), 0)
         self._marks += len(starts)
         if self._marks > 4 * limits.FAILURE_LINES:
             raise limits.LimitReached(limits.TOO_MANY_LINES)

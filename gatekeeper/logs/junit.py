@@ -17,13 +17,17 @@ from gatekeeper.logs.archive import members
 from gatekeeper.logs.combine import combine
 from gatekeeper.logs.fingerprint import make_finding
 from gatekeeper.logs.message import digest_word
-from gatekeeper.logs.reports import ERROR_LENGTH, Report
+from gatekeeper.logs.reader import read_log
+from gatekeeper.logs.reports import Report, is_verdict
 
 CHUNK = limits.MIB
 SNIFFED = 4096
+OUTPUT_LENGTH = limits.MIB
+_CUT_BY_CTEST = "output was removed since it exceeds the threshold"
 # Runners leave these in, though XML forbids them.
 _COLOURS = re.compile(rb"(?:\x1b|&#27;|&#x1[Bb];)(?:\[[0-9;]*m)?")
 _FAILURES = ("failure", "error")
+_OUTPUTS = ("system-out", "system-err")
 _SUITES = ("testsuite", "testsuites")
 
 
@@ -82,6 +86,12 @@ class _Case:
     line: int
     failed: bool
     errors: list[str] = field(default_factory=list)
+    # The errors in its output, where the report itself gives none.
+    printed: list[str] = field(default_factory=list)
+
+    @property
+    def lacks_error(self) -> bool:
+        return (self.failed or bool(self.errors)) and all(map(is_verdict, self.errors))
 
 
 class _Parser:
@@ -138,9 +148,12 @@ class _Parser:
             self._failures += 1
             self._message, self._text = attributes.get("message") or attributes.get("type", ""), ""
             self._expat.CharacterDataHandler = self._collect
+        elif tag in _OUTPUTS and self._case and self._case.lacks_error:
+            self._text = ""
+            self._expat.CharacterDataHandler = self._collect
 
     def _collect(self, text: str) -> None:
-        if len(self._text) < ERROR_LENGTH:
+        if len(self._text) < OUTPUT_LENGTH:
             self._text += text
 
     def _close(self, tag: str) -> None:
@@ -148,11 +161,15 @@ class _Parser:
         if tag in _FAILURES:
             self._expat.CharacterDataHandler = None
             self._close_failure()
+        elif tag in _OUTPUTS and self._case and self._case.lacks_error:
+            self._expat.CharacterDataHandler = None
+            self._case.printed += _errors_in(self._text)
         elif tag == "testcase" and (case := self._case):
             self._case = None
             self._failures += case.failed and not case.errors
             if case.errors or case.failed:
-                self.report.add(case.name, "\n".join(case.errors), case.line, case.path)
+                error = "\n".join(case.errors + case.printed)
+                self.report.add(case.name, error, case.line, case.path)
         elif tag in _SUITES:
             self._close_suite(self._suites.pop())
 
@@ -185,6 +202,15 @@ class _Parser:
             if name == owner or name.startswith(f"{owner}.") or not owner
             else f"{owner}.{name}"
         )
+
+
+def _errors_in(output: str) -> list[str]:
+    """A program's passing cases and its timings are no part of its failure."""
+    if not output.strip() or len(output) >= OUTPUT_LENGTH or _CUT_BY_CTEST in output:
+        return []
+    reading = read_log([output.encode()])
+    causes = () if reading.partial else reading.causes
+    return [" ".join(filter(None, (cause.test, cause.source))) for cause in causes]
 
 
 def _count(text: str) -> int:

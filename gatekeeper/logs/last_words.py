@@ -1,5 +1,7 @@
 """Where no rule knows the tool, how its output ends is part of how it failed."""
 
+from collections.abc import Iterator
+
 from gatekeeper.gate.findings import Kind
 from gatekeeper.logs.body import matcher
 from gatekeeper.logs.message import as_text, gist, is_frame
@@ -12,6 +14,7 @@ from gatekeeper.logs.window import clean
 
 MOST_LINES = 60
 ENOUGH_LINES = 3
+BATCH = 12
 _COMMAND = r"\$ |\++ ?[\w./]|> [\w@]|\[command\]|##\["
 
 
@@ -44,8 +47,7 @@ def last_words(scan: Scan, notes: list[Note]) -> Note | None:
 def _paragraph(scan: Scan, silent: tuple[Role, ...]) -> list[tuple[int, str]]:
     rows = scan.tail.split(b"\n")[len(scan.tail) == TAIL_BYTES :]
     said: list[tuple[int, str]] = []
-    for back, row in enumerate(reversed(rows)):
-        [line] = clean([row.rstrip(b"\r").rpartition(b"\r")[2]])
+    for back, line in enumerate(_last_first(rows)):
         text = as_text(line)
         if not text or matcher(_COMMAND)(text) or matcher(CHATTER)(text):
             if len(said) >= ENOUGH_LINES:
@@ -55,3 +57,10 @@ def _paragraph(scan: Scan, silent: tuple[Role, ...]) -> list[tuple[int, str]]:
             if len(said) == MOST_LINES:
                 break
     return said[::-1]
+
+
+def _last_first(rows: list[bytes]) -> Iterator[bytes]:
+    """Clean lines, a few at a time, as most paragraphs are short."""
+    for end in range(len(rows), 0, -BATCH):
+        batch = rows[max(end - BATCH, 0) : end]
+        yield from reversed(clean([row.rstrip(b"\r").rpartition(b"\r")[2] for row in batch]))

@@ -14,6 +14,8 @@ _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _CLOCK = r"\d\d[:-]\d\d[:-]\d\d(?:[.,]\d+)?(?:Z| ?[+-]\d\d:?\d\d)?"
 _TIME_UNIT = r"(?:(?:[num]|µ|μ)?s|m?secs?|(?:milli|micro|nano)?seconds?|millis|mins?|minutes?)"
 _TEMPORARY = r"(?:/private)?(?:/tmp|/var/tmp|/var/folders|/dev/shm|/_temp|/Temp)/[^\s/'\":]+"
+_POD_LETTER = r"[b-df-hj-np-tv-z2-9]"
+_QUOTED = r"'[^']*'"
 _COMPILED = r"\.(?:[ch](?:c|pp|xx)?|cuh?|cs|fs|vb|tsx?|java|kt)"
 _COUNTER = r"lines?|col|column|port|[pt]?id|\w+_id|process|thread|worker|goroutine|seed|attempt|job"
 # Where Actions, Azure, Travis, Jenkins, CircleCI and Buildkite check a project out.
@@ -22,6 +24,11 @@ _WORKSPACE = (
     r"|(?:runner/work|_work|__w|travis/build)/[\w.-]+/[\w.-]+|workspace(?:/[\w.@%-]+)?"
     r"|circleci/[\w.-]+|buildkite[\w-]*/builds/[\w.-]+/[\w.-]+/[\w.-]+)/|[A-Z]:/a/[\w.-]+/[\w.-]+/"
 )
+# Runner images take up a language's patch releases from week to week.
+_TOOLCHAIN = (
+    r"(?:hostedtoolcache/(?:windows/)?[\w-]+/|rvm/\w+/ruby-|nvm/versions/node/v|env/versions/"
+    r"|/opt/python/|/Cellar/[\w@.-]+/)"
+)
 
 
 def _hex_id(match: re.Match[str]) -> str:
@@ -29,11 +36,20 @@ def _hex_id(match: re.Match[str]) -> str:
     return match[0] if match[2].isdigit() or match[2].isalpha() else f"{match[1]}ID"
 
 
+def _sorted_set(match: re.Match[str]) -> str:
+    """Python prints a set of strings in another order each time that it runs."""
+    return f"{{{', '.join(sorted(re.findall(_QUOTED, match[1])))}}}"
+
+
 _VOLATILE: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (_TEMPORARY + r"(?:/pytest-\d+(?:/popen-gw\d+)?|/\w{20,}/T/[^\s/'\":]+)?", "/TMP"),
     (rf"(^|[\s'\"(\[=]|file://)(?:{_WORKSPACE})", r"\1"),
+    (rf"({_TOOLCHAIN}\d+\.\d+)\.[\w.+-]+", r"\1"),
     (r"\b(?:tmp|temp|cc)[a-zA-Z0-9_]{6,8}(\.o\b|/)", r"TMP\1"),
+    (rf"-{_POD_LETTER}{{8,10}}-{_POD_LETTER}{{5}}\b", "-ID"),
     (r"[0-9a-fA-F]{8}(?:[-_][0-9a-fA-F]{4}){3}[-_][0-9a-fA-F]{12}", "ID"),
+    # What follows the time in a file's name is there to make it unique.
+    (r"\d{4}-\d\d-\d\d[T_]\d\d-?\d\d-?\d\d-[\w-]+(\.[a-z])", r"T\1"),
     (rf"\d{{4}}[-/]\d\d[-/]\d\d(?:[T _]{_CLOCK})?", "T"),
     (rf"\b(?:\w\w\w,? )?(?:\d\d?[ /-]{_MONTH}[ /-]\d+|{_MONTH} +\d\d?(?:, \d{{4}})?)\b", "T"),
     (r"\b\d\d?:\d\d:\d\d(?:[.,:]\d+)?(?: ?[AP]M)?\b|\[\d\d:\d\d(?:\.\d+)?\]", "T"),
@@ -45,6 +61,7 @@ _VOLATILE: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (r"(://[\w.-]+):\d+", r"\1"),
     (r"(\.[A-Za-z]\w{0,9}|[Mm]akefile\w*|<\w+>):\d+(?:[:.-]\d+)*", r"\1"),
     (rf"({_COMPILED}) ?:?[(\[]\d+(?:, ?\d+)*[)\]]|(\.\w+):\[\d+,\d+\]", r"\1\2"),
+    (r"(\.\w+)(?:#L\d+| ?\(\d+,\d+\)(:))|\b(lines )\d+--?\d+", r"\1\2\3"),
     (r"(?m:^\s*(?:> *\d+ \||\d+ \| ERROR|\d+:\d+ +(?:error|warning|✖)|✖ +\d+:\d+))", ""),
     (rf"(?i:\b({_COUNTER})[ :=#-]{{0,3}}\d+)", r"\1"),
     (r"==\d+==|\bgw\d+\b|\(node:\d+\)|<\d+\.\d+\.\d+>|^\s*(?:not ok )?\d+\) ", ""),
@@ -54,12 +71,18 @@ _VOLATILE: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (r"\b\d+(?:\.\d+)? ?(?:[kKMGT]i?B|[kM]b)\b", "SIZE"),
     (r"(^|\.\.|[^0-9a-zA-Z.])([0-9a-f]{7,})\b", _hex_id),
     (r"(^|[^\d.])\d{10,}", r"\1ID"),
+    # One short hash in thirty has no letter.
+    (r"([a-z]-|commit )\d{7,9}\b", r"\1ID"),
     # Names that runners, thread pools and proxies are given.
     (r"\b(?:fv-az\d+-\d+|runnervm\w+|ip(?:-\d{1,3}){4}|travis-job-[\w-]+)", "HOST"),
     (r"\b(pool-|[Ee]xec(?:utor)?[ -]|[Ff]ork-|go-build|\$Proxy|MockitoMock\$)\d\w*", r"\1"),
     (r"(CGLIB\$\$|ByteBuddy\$|MockitoMock\$)\w+", r"\1"),
     # How far a run had got.
     (r"\[ *\d+%\]|(?m:^\s*[\[(] *\d+ ?/ ?\d+[\])])", ""),
+    (r"^(?:\.[.sSxEF]*\.|\.)([A-Z\[])|^[\s!#*]*\d+(?:/\d+)? - ([A-Za-z])", r"\1\2"),
+    (r"(refs/(?:remotes/)?pull/|/builds/|\b[Bb]uild #|\bPR-)\d+\b", r"\1"),
+    (r"@@ -\d+(?:,\d+)? \+\d+(?:,\d+)? @@", "@@"),
+    (r"\{('[^'\n]*'(?:, '[^'\n]*')+)\}", _sorted_set),
     (r"(\.gradle\.com|\bge\.[\w.]+)/s/\w+", r"\1"),
 )
 _PRESENT = PatternSet([f"(?s:.*)(?:{pattern})" for pattern, _ in _VOLATILE])
@@ -71,6 +94,7 @@ _TOTAL = re.compile(
     rf"(?=\d)(?:(?<![\w.])\d++(?= {_PASSES}\b(?!:))|(?:(?<=\d of )|(?<=\d/))\d++(?= \w*test))"
     rf"|\b{_PASSES} ?[:=] *\d+"
 )
+_MAY_TOTAL = PatternSet([rf"(?s:.*)(?:\d (?:{_PASSES}|\w*test)|{_PASSES} ?[:=] *\d)"])
 _IN_WORKSPACE = re.compile(_WORKSPACE)
 
 
@@ -93,7 +117,7 @@ def without_numbers(text: str) -> str:
 
 def without_totals(text: str) -> str:
     """For an unknown tool's summary: a change that adds a test alters all but its failures."""
-    return _TOTAL.sub("", text)
+    return _TOTAL.sub("", text) if _MAY_TOTAL.matching(text) else text
 
 
 def relative_path(path: str) -> str:

@@ -18,6 +18,10 @@ RULE_SECONDS = 2.0
 
 TOO_MANY_LINES = f"over {FAILURE_LINES:,} of its lines report failures"
 TOO_MANY = f"it holds over {FINDINGS:,} distinct failures"
+NAMES_ONLY = (
+    "it names failed test programs but not their errors; have the runner print those, "
+    "as `ctest --output-on-failure` does"
+)
 
 
 class LimitReached(Exception):

@@ -67,7 +67,7 @@ class _Log:
             last = reversed(steps[-LAST_STEPS:])
             return own_faults_first([self._read(step, last=step is steps[-1]) for step in last])
         failed = self._read_failed([step for step in steps if step.outcome is worst])
-        readings = in_order(failed, steps)
+        readings = in_order(failed, self._framing)
         if all(self._is_terse(step, reading) for step, reading in failed.items()):
             earlier = steps[: steps.index(next(iter(failed)))]
             readings += self._deferred_failures(earlier)

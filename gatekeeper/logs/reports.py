@@ -11,6 +11,20 @@ from gatekeeper.logs.window import clean
 
 ERROR_LENGTH = 64 * 1024
 _PYTEST_ERROR = re.compile(r"[E>] {3}")
+# All that CTest, Meson and Bazel say of a failed test, apart from its output.
+_VERDICT = re.compile(
+    r"(?i)(?:fail(?:ed|ure)?|error|timeout|segfault|illegal|numerical|other_fault"
+    r"|(?:\w+ )?(?:aborted|killed)(?:\*+Exception:)?|Exception: \w+|exited with error code \d+)?"
+)
+
+
+def is_verdict(error: str) -> bool:
+    return _VERDICT.fullmatch(error.strip()) is not None
+
+
+def only_names(finding: Finding) -> bool:
+    """Such a finding can't tell one error of its test from another."""
+    return bool(finding.test) and (finding.source == finding.test or is_verdict(finding.source))
 
 
 def read_test_failures(failures: Iterable[tuple[str, str]]) -> Reading:

@@ -42,6 +42,8 @@ class Scan:
         self.partial: str | None = None
         self.tail = b""
         self.last_line = 0
+        self.summary_line = 0  # of the last runner that counted failed tests
+        self._summary_at: int | None = None
         self._policy = policy
         self._suite: str | None = None
         self._case: tuple[int, str | None] | None = None  # where the running test began, its name
@@ -98,6 +100,9 @@ class Scan:
             for hit in pending:
                 if hit[0] not in claimed:
                     self._note(window, around, hit, hits)
+            # Lines are counted in one pass, and so only after the rest has been read.
+            if self._summary_at is not None:
+                self.summary_line, self._summary_at = window.line_number(self._summary_at), None
 
     def _with_policy(self, hits: Hits, window: Window, start: int, end: int) -> Hits:
         """A project's rule adds findings. It can't hide a failed test, or a runner's summary."""
@@ -133,7 +138,8 @@ class Scan:
         if "failed" in groups and (
             failed := number(groups["failed"]) + number(groups.get("errors"))
         ):
-            self.tally.count(failed, window.line_number(at))
+            self.tally.count(failed)
+            self._summary_at = at
         if rule.role is not Role.NOTICE and not self._only_repeats(rule):
             if self._case and self._case[1] and rule.signal is Signal.STOPPED and not detail:
                 detail = Detail([text], test=self._case[1])  # the test that crashed or hung

@@ -47,12 +47,7 @@ class PatternSet:
     @cached_property
     def match(self) -> Callable[[bytes], list[int]]:
         """Gives the indexes of the patterns that match, in any order."""
-        options = re2.Options()
-        # Byte by byte, so that `.` also matches what is not UTF-8.
-        options.encoding = re2.Options.Encoding.LATIN1
-        options.never_capture = True
-        options.max_mem = 32 * 1024 * 1024
-        together = re2.Set.MatchSet(options)
+        together = re2.Set.MatchSet(_options())
         for pattern in self._patterns:
             together.Add(pattern.encode())
         together.Compile()
@@ -62,3 +57,28 @@ class PatternSet:
 
     def matching(self, text: str) -> list[int]:
         return sorted(self.match(text.encode(errors="replace")))
+
+
+class PhraseSet(PatternSet):
+    """For patterns that hold rare words: only those whose words are in the text are tried.
+
+    One automaton for many patterns that may match anywhere takes long to build up.
+    """
+
+    @cached_property
+    def match(self) -> Callable[[bytes], list[int]]:
+        together, options = re2.Filter(), _options()
+        for pattern in self._patterns:
+            together.Add(f"^(?:{pattern})".encode(), options)
+        together.Compile()
+        match: Callable[[bytes, bool], list[int]] = together._filter.Match
+        return lambda text: match(text, False)
+
+
+def _options() -> re2.Options:
+    options = re2.Options()
+    # Byte by byte, so that `.` also matches what is not UTF-8.
+    options.encoding = re2.Options.Encoding.LATIN1
+    options.never_capture = True
+    options.max_mem = 32 * 1024 * 1024
+    return options

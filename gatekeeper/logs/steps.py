@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from gatekeeper.gate.findings import Finding, Kind, Reading
-from gatekeeper.logs.framing import Outcome, Step
+from gatekeeper.logs.framing import Framing, Outcome, Step
 from gatekeeper.logs.ranking import OWN_FAULTS
 
 # Steps that run nothing of the project's.
@@ -23,6 +23,10 @@ _SETS_UP = re.compile(
     r"|brew|curl|wget|(?:pip3?|npm|gem|bundle|composer) install) [^&;\n]*$)"
 )
 _MISSING = re.compile(r"(?i)no such file|not found|were found|does not exist|can't find")
+_OF_A_TRANSFER = re.compile(
+    r"(?i)download|fetch|connect|clon(?:e|ing)|install|resol[vu]|retriev|transfer|request|http"
+    r"|network|proxy|remote|writ|creat|exit|giving up|command|\b(?:git|curl|wget|tar|gzip|npm)\b"
+)
 AFTERMATH_LINES = 12
 # After so many findings come the root causes of so many other steps.
 ROOTS = 3
@@ -40,15 +44,19 @@ def after_infra(finding: Finding, root: Finding) -> Finding:
     """A broken fetch or a full disk draws several complaints, one under the other."""
     distance = finding.line - root.line
     related = (
-        distance <= AFTERMATH_LINES or finding.kind is Kind.INFRA or _MISSING.search(finding.text)
+        finding.kind is Kind.INFRA
+        or _MISSING.search(finding.text)
+        or (distance <= AFTERMATH_LINES and _OF_A_TRANSFER.search(finding.text))
     )
     follows = distance > 0 and related and finding.kind not in OWN_FAULTS
     return replace(finding, consequence=True) if follows else finding
 
 
-def in_order(failed: dict[Step, Reading], steps: list[Step]) -> list[Reading]:
+def in_order(failed: dict[Step, Reading], framing: Framing) -> list[Reading]:
     """The step that failed the job first. All still count, as a log can't prove tolerance."""
-    tolerated = _seem_tolerated(failed, steps) if len(failed) > 1 else set()
+    # Travis goes on after any failed command of its script.
+    telling = len(failed) > 1 and framing.service != "travis"
+    tolerated = _seem_tolerated(failed, framing.steps) if telling else set()
     readings = [reading for step, reading in failed.items() if step not in tolerated]
     if readings[0].kind is Kind.INFRA:
         readings[1:] = map(_step_after_infra, readings[1:])

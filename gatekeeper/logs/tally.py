@@ -36,10 +36,9 @@ class Tally:
     stopped: bool = False
     halted: bool = False
     kept_going: bool = False
-    # The most failures that one summary counts, what all count together, and the last one's line.
+    # The most failures that one summary counts, and what all count together.
     most_failed: int = 0
     all_failed: int = 0
-    summary_line: int = 0
 
     def hear(self, signal: Signal, subject: str | None) -> None:
         self.started += signal is Signal.STARTED
@@ -51,10 +50,9 @@ class Tally:
         if signal is Signal.COMMAND and subject:
             self.commands = [*self.commands[-COMMANDS:], subject]
 
-    def count(self, failed: int, line: int) -> None:
+    def count(self, failed: int) -> None:
         self.most_failed = max(self.most_failed, failed)
         self.all_failed += failed
-        self.summary_line = line
 
     def progress(self, *, tests_failed: bool, build_failed: bool) -> Progress:
         if self.stopped or self.started > self.finished:

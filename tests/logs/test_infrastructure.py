@@ -18,6 +18,11 @@ from tests.logs.logs import actions_log, failed_step, read, step, texts
         "java.io.IOException: Server returned HTTP response code: 503 for URL: https://a.example",
         "urllib.error.URLError: <urlopen error [Errno 110] no answer>",
         "Net::OpenTimeout: execution expired",
+        'go: a.example/w@v1.0.0: Get "https://proxy.example/w.info": EOF',
+        "failed to get successful HTTP response from `https://index.example/config`, got 503",
+        "request to https://npm.example/w failed, reason: connect ECONNREFUSED 192.0.2.1:443",
+        "Connecting to files.example:443... failed: Connection refused.",
+        "http.client.RemoteDisconnected: Remote end closed connection without response",
         "kex_exchange_identification: read: no banner",
         "E: You don't have enough free space in /var/cache/apt/archives/.",
         "Unable to determine the device handle for GPU 0: GPU is lost.",
@@ -58,3 +63,33 @@ def test_each_failed_steps_root_cause_comes_early():
     many = "\n".join(f"a{n}.py:1:1: F401 unused" for n in range(20))
     log = actions_log(step("flake8", many, True), step("./ci.sh", "KeyError: 'sum'", True))
     assert "KeyError: 'sum'" in texts(read(log))[:5]
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "main.c:9:12: error: 'ETIMEDOUT' undeclared\n    9 |   return ETIMEDOUT;",
+        "Net.java:9: error: unreported exception UnknownHostException",
+        "net.py:1:1: F401 'requests.ReadTimeoutError' imported but unused",
+        "[main] WARN retry later: ECONNRESET\nfrob: error: no such key",
+        "fetch: Connection reset by peer\nAssertionError: no page\n2 tests failed of 9",
+        'Get "http://web:8080/health": EOF',
+    ],
+)
+def test_a_network_errors_name_alone_is_no_fault_of_the_network(output):
+    assert read(failed_step(output)).kind is not Kind.INFRA
+
+
+def test_cmakes_wrappers_do_not_hide_a_failed_download():
+    output = (
+        "CMake Error at w-stamp/download-w.cmake:170 (message):\n  Each download failed!\n"
+        "  HTTP/1.1 503 Service Unavailable\n"
+        "CMake Error at /usr/share/cmake/Modules/FetchContent.cmake:9 (message):\n"
+        "  Build step for w failed: 2\n"
+    )
+    assert read(failed_step(output)).kind is Kind.INFRA
+
+
+def test_an_unrelated_error_just_after_an_outage_still_counts():
+    output = "fatal: early EOF\nValueError: the table is bent\n"
+    assert len(texts(read(failed_step(output)))) == 2

@@ -1,5 +1,6 @@
 """All rules, in order: the first that matches a line decides what it is."""
 
+import re
 from functools import lru_cache
 
 from gatekeeper.logs.rules import (
@@ -16,7 +17,7 @@ from gatekeeper.logs.rules import (
     services,
 )
 from gatekeeper.logs.rules.rule import Role, Rule
-from gatekeeper.logs.search import PatternSet
+from gatekeeper.logs.search import PatternSet, PhraseSet
 
 _RUNNERS = (python, jvm, javascript, native, other_runners)
 _TOOLS = (services, *_RUNNERS, infrastructure, crashes, linters, builds)
@@ -31,8 +32,12 @@ _FLOATS = [rule.pattern.startswith(".*") or "|.*" in rule.pattern for rule in _K
 _ANCHORED_AT = [index for index, floats in enumerate(_FLOATS) if not floats]
 _FLOATING_AT = [index for index, floats in enumerate(_FLOATS) if floats]
 _ANCHORED = PatternSet([_KNOWN[index].pattern for index in _ANCHORED_AT])
-_FLOATING = PatternSet([_KNOWN[index].pattern for index in _FLOATING_AT])
+_FLOATING = PhraseSet([_KNOWN[index].pattern for index in _FLOATING_AT])
 _GENERAL = PatternSet([rule.pattern for rule in general.RULES])
+_NO_TROUBLE = re.compile(general.NO_TROUBLE.encode())
+_DENIES_TROUBLE = PatternSet([f".*{general.NO_TROUBLE}"])
+# The runners that print the titles of their suites and passing tests, indented.
+LIST_TITLES = frozenset((*javascript.RULES, *other_runners.RULES))
 _REMEMBERED_LENGTH = 400
 
 
@@ -52,11 +57,17 @@ def _classify(line: bytes) -> Rule | None:
         first = _ANCHORED_AT[min(found)]
     if found := _FLOATING.match(line):
         first = min(first, _FLOATING_AT[min(found)])
-    if first == len(_KNOWN):
-        if not (found := _GENERAL.match(line)):
-            return None
-        first += min(found)
-    return RULES[first]
+    if first < len(_KNOWN):
+        return _KNOWN[first]
+    rule = _first_general(line)
+    if rule and rule.is_vague and rule.weight < 2 and _DENIES_TROUBLE.match(line):
+        return _first_general(_NO_TROUBLE.sub(b" ", line))
+    return rule
+
+
+def _first_general(line: bytes) -> Rule | None:
+    found = _GENERAL.match(line)
+    return general.RULES[min(found)] if found else None
 
 
 _remembered = lru_cache(maxsize=16_384)(_classify)

@@ -1,5 +1,6 @@
 """Compilers, linkers, build tools and package managers."""
 
+from gatekeeper.gate.findings import Kind
 from gatekeeper.logs.rules.rule import (
     INDENTED,
     PATH,
@@ -10,6 +11,7 @@ from gatekeeper.logs.rules.rule import (
     follows,
     keywords,
     notice,
+    sums_up,
 )
 
 KEYWORDS = keywords(
@@ -55,15 +57,23 @@ RULES = (
         "error: could not compile `sums` (lib) due to 1 previous error",
         Signal.HALTED,
     ),
+    sums_up(
+        Kind.BUILD,
+        r"collect2(?:\.exe)?: error: ld returned|.*error: linker command failed with exit code",
+        "collect2: error: ld returned 1 exit status",
+    ),
+    sums_up(
+        Kind.BUILD,
+        r" *(?:\d+ warnings? and )?[1-9]\d* errors?(?: generated| detected in|$)",
+        "2 errors generated.",
+    ),
     follows(
-        r"collect2(?:\.exe)?: error: ld returned|.*error: linker command failed with exit code"
-        r"|\d+ (?:warnings? and \d+ )?errors?(?: generated| detected in|$)"
-        r"|FAILED: (?:\[code=\d+\] )?\S*[/.]\S+(?: \S+)*$"
-        r"|ninja: build stopped|-- Configuring incomplete|Build FAILED\.| +\d+ Error\(s\)"
+        r" *FAILED: (?:\[code=\d+\] )?\S*[/.]\S+(?: \S+)*$"
+        r"| *ninja: build stopped|-- Configuring incomplete|Build FAILED\.| +\d+ Error\(s\)"
         r"|\*\* \w+ FAILED \*\*"
         r"|(?:ERROR|FAILED): Build did NOT complete|Target \S+ failed to build"
         r"|(?:For more information about|Some errors have detailed).*",
-        "collect2: error: ld returned 1 exit status",
+        "ninja: build stopped: subcommand failed.",
     ),
     notice(
         r"g?make(?:\[\d+\])?: .*(?:\(ignored\)|Waiting for unfinished)",
@@ -98,6 +108,14 @@ RULES = (
         'Undefined symbols for architecture arm64:\n  "_sum", referenced from:',
         INDENTED,
     ),
+    # The scripts that fetch a dependency only pass on what went wrong with that.
+    build(
+        r"CMake Error at (?P<path>\S*(?:/Modules/(?:FetchContent|ExternalProject)[\w/]*"
+        r"|-stamp/download-[^/]*|-gitclone)\.cmake):(?P<line>\d+)",
+        "CMake Error at /cmake/Modules/FetchContent.cmake:9 (message):\n  Build step failed: 2",
+        INDENTED,
+        weight=-1,
+    ),
     build(
         r"CMake Error(?: at (?P<path>[^:]+):(?P<line>\d+))?",
         "CMake Error at CMakeLists.txt:9 (find_package):\n  Could not find ZLIB",
@@ -106,10 +124,12 @@ RULES = (
     build(
         r"\s*(?:\S*/)?(?:nvcc|ptxas|nvlink|hipcc|cc1\w*|gcc|g\+\+|c\+\+|cc|clang\S*|configure"
         r"|xcodebuild) ?"
-        r"(?:: (?:fatal )?error|(?:fatal|error) +):"
-        r"|.*\berror (?:MSB|CS|NU|NETSDK|TS|C|D|BC|FS)\d{4,5}\b"
-        r"|.*: internal compiler error",
+        r"(?:: (?:fatal )?error|(?:fatal|error) +):",
         "nvcc fatal   : Unsupported gpu architecture 'compute_20'",
+    ),
+    build(
+        r".*(?:\berror (?:MSB|CS|NU|NETSDK|TS|C|D|BC|FS)\d{4,5}\b|: internal compiler error)",
+        "app.csproj : error NU1605: Detected package downgrade",
     ),
     build(
         r"ERROR: (?P<path>\S*(?:BUILD|WORKSPACE|\.bazel|\.bzl)):(?P<line>\d+):\d+: "

@@ -6,6 +6,7 @@ from gatekeeper.logs.rules.rule import PLACE, Body, Role, Rule, ending, failed_t
 KEYWORDS = keywords(
     "Sanitizer|DATA RACE|Segmentation|core dumped|Killed|SIGSEGV|SIGABRT|SIGKILL|SIGBUS|SIGILL",
     "terminate called|Abort trap|definitely lost|+ Timeout +|OOMKilled|has overflowed|exhausted",
+    "#  SIG|#  EXCEPTION_",
     any_case="out of memory",
 )
 

@@ -3,6 +3,7 @@
 # The look-alike characters are the ones that tools print.
 # ruff: noqa: RUF001
 
+from gatekeeper.logs.rules.infrastructure import ERROR_NAMES
 from gatekeeper.logs.rules.python import UNITTEST_SECTION
 from gatekeeper.logs.rules.rule import (
     PLACE,
@@ -19,15 +20,20 @@ KEYWORDS = keywords(
     "❌|×|⨯|CRITICAL|SEVERE|** (|\n"
     "! |refused|rejected|violation|Unknown | unknown |nsupported |llegal ",
     "not found|Not Found|not defined|not installed|not allowed|not supported|not valid|file found",
+    "Undefined |: undefined |nresolved |Incorrect |alformed |orrupt|crashed|CONFLICT|did not ",
+    "didn't |oo many |too long|too large|longer than|exceeds |not match",
+    "not equal| differ\n| differ\r| differs",
     any_case="error:|error |error]|error[|error)|error!|error,|error\n|error\r|error\x1b|error.\n"
     "|error.\r|errors |errors:|errors,|errors\n"
-    "|errors\r|errors.|errors!|fail|fatal|panic|exception:"
+    "|errors\r|errors. |errors.\n|errors.\r|errors.\x1b|errors!"
+    "|fail|fatal|panic:|panic |panick|panic\n"
+    "|panic\r|panic!|exception:"
     "|exception |exception\n|exception\r|exception)|cannot |can't |could not |couldn't |unable to"
     "|no such |denied|timed out|invalid|aborted|aborting|expected |mismatch|missing |does not "
     "|doesn't |unrecogni|forbidden",
 )
 # What can't be plain words: a number in a list, as in "  12) name", and a line and column.
-KEY_PATTERNS = (r"[\n m][0-9]{1,4}\) ", r"[a-z]:[0-9]+:[0-9]+: [^wn ]")
+KEY_PATTERNS = (r"[\n m][0-9]{1,4}\) ", r"[a-z]:[0-9]+:(?:[0-9]+: [^wn ]| ?[A-Z])")
 # Warnings are many, so they are searched for only where they count.
 WARNING_KEYWORDS = keywords(any_case="warning")
 
@@ -38,6 +44,15 @@ _TROUBLE = (
     r"|(?:un)?expected|mismatch"
     r"|missing|does(?: not|n't)|not (?:found|defined|installed|allowed|supported|valid)"
     r"|unrecogni[sz]ed|unknown|unsupported|illegal|refused|rejected|forbidden|violations?"
+    r"|undefined|unresolved|incorrect|malformed|corrupt(?:ed)?|crashed|conflict|did(?: not|n't)"
+    r"|too (?:many|long|large)|longer than|exceeds|differs?|not (?:match|equal)"
+)
+# Words of trouble that report its absence. A line is judged by what is left without them.
+NO_TROUBLE = (
+    r"(?i:(?:^|[\s(\[,])(?:0|no|without) (?:tests? )?(?:errors?|fail(?:ed|ures?|ing)|rejected)"
+    r"(?: *[,;.!)\]|]|$| (?:found|detected|in|and)\b)"
+    r"|\b(?:errors?|fail(?:ed|ures?)?)(?: in tests)? *[:=] *0(?:[\s,;)\]]|\.?$)"
+    r"|\bexpected fail(?:ures?)?\b)"
 )
 _EXIT = r"(?:exit(?:ed)?|returned)(?: with)?(?: a)?(?: non-zero)?(?: exit| error)? ?(?:code|status)"
 
@@ -46,14 +61,24 @@ CHATTER = (
     r"\W*(?:\[INFO\] )?(?:Download(?:ing|ed)|Compiling|Building|Checking|Install(?:ing|ed)"
     r"|Configuring|Running|Starting|Finished|Done|Cleaning|Removing|Killing|Stopping|Uploading"
     r"|Wrote|Writing|Generating|Total time|Time:|Took|Elapsed|real|user|sys|\d+ actionable"
-    r"|g?make\S*: (?:Leaving|Entering))\b|\W*$|travis_"
+    r"|g?make\S*: (?:Leaving|Entering)|Retrieving|Resolving|Pulling|Cloning|Receiving|Extracting"
+    r"|Processing triggers|Reading (?:package|state|database)|Using \S+ \d[\d.]*$"
+    r"|[\da-f]{12}: (?:Pull|Wait|Download|Verif|Already|Extract)\w*"
+    r"|\d+ ?(?:/|of) ?\d+\] (?:Compiling|Building|Linking|Generating))\b|\W*$|travis_"
 )
 # A line that ends in a colon goes on in the indented or listed lines below it.
 CONTINUED = Body(most=30, yields=True, within=r"\s|[-*] |\S+$")
 FLAGGED = vague(4, "", "##[error]a line that the service itself marks")
+LONE_SUMMARY = vague(2, "", "a count of errors, none of which was recognised")
 LAST_WORDS = vague(1, "", "the end of the output")
 # Runners list their passing suites like this, so it does not count beside a runner's summary.
 TITLE = vague(0, rf"  +(?:[^:]* )?(?i:{_TROUBLE})(?: [^:]*)?$", "  when the input is invalid")
+# What a Go test logs looks the same whether it goes on to pass or to fail.
+GO_LOG = vague(
+    1,
+    rf"\s+\w+_test\.go:\d+: .*(?i:{_TROUBLE})",
+    "    sum_test.go:9: the dial failed, as it should",
+)
 OUTDONE_LAST_WORDS = vague(0, "", "the end of an output, with an error in it")
 
 RULES = (
@@ -92,15 +117,13 @@ RULES = (
     notice(
         r"\W*(?i:warn(?:ing)?|note|hint|help|info|debug|notice|deprecat\w+)\b|\s*\S+ \w*Warning: "
         r"|\s*(?:# Subtest:|▶|std(?:err|out) \|) |\[ERROR\]$"
-        r"|\S+ ?: (?:note|warning)\b|(?:\S+ +){0,3}[\[(]?\d[\d:.,TZ/+-]+[\])]? +(?:\S+ +){0,2}"
+        r"|(?:\[[^\]]*\] +){1,3}\[?(?:INFO|DEBUG|TRACE|WARN|WARNING)\b|[IW]\d{4} \d\d:"
+        r"|(?:time=\"[^\"]*\" |ts?=\S+ )?level=(?:info|debug|trace|warn)|[\d:,]+ \|-(?:INFO|WARN) "
+        r"|\s*\S+ ?: (?:note|warning)\b|(?:\S+ +){0,3}[\[(]?\d[\d:.,TZ/+-]+[\])]? +(?:\S+ +){0,2}"
         r"\[?(?:INFO|DEBUG|TRACE|WARN|WARNING)\b",
         "warning: could not find a licence file",
     ),
-    notice(
-        r"(?:[\w ]*[ ,:] ?)?(?:(?:0|[Nn]o|without) (?i:errors?|failures?|failed)"
-        r"|(?i:errors?|failures?|failed) ?[:=] *0)(?: found| detected)?[.!]?$",
-        "Finished with no errors",
-    ),
+    ERROR_NAMES,
     # These would be the same whatever had failed.
     follows(
         r"(?i:\W*(?:(?:error|fatal|failed)\W+)?(?:(?:some|the|one or more|unit|\d+) )*"
@@ -136,9 +159,9 @@ RULES = (
         r"|.*(?:: command not found|: not found$|: No such file or directory|: Permission denied)",
         "deploy: error: the bucket is not set",
     ),
-    # What a Go test logs looks the same whether it goes on to pass or to fail.
-    vague(1, r"\s+\w+_test\.go:\d+: ", "    sum_test.go:9: the dial failed, as it should"),
-    vague(2, r"\s*" + PLACE + r": \S", "notes.txt:9:5: two spaces after a full stop"),
+    GO_LOG,
+    notice(r"\s+\w+_test\.go:\d+: ", "    sum_test.go:9: Starting the server"),
+    vague(2, r"\s*" + PLACE + r":(?: \S|[A-Z])", "notes.txt:9:5: two spaces after a full stop"),
     vague(
         2,
         r"\W*(?:[\w./-]+: )?(?:[Ee]rror|ERROR|FATAL|Failed|FAILED|FAIL|Cannot|Can't|Could not"

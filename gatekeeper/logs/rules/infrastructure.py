@@ -3,14 +3,19 @@
 from gatekeeper.logs.rules.rule import OVERRIDING, Signal, infra, keywords, notice, vague
 
 KEYWORDS = keywords(
-    "No space left|ENOSPC|Hash Sum mis|ECONN|EAI_AGAIN|ENOTFOUND|UNREACH|ERR_|curl: |SSL_"
-    "|ErrImage|on the disk|NoDevice|dial tcp|TIMEDOUT",
+    "No space left|ENOSPC|Hash Sum mis|ECONN|EAI_AGAIN|ENOTFOUND|UNREACH|ERR_|curl: ",
+    "SSL_ERR|SSL_read|SSL_conn|ErrImage|on the disk|NoDevice|dial tcp|TIMEDOUT",
     "hung up|hang up|Unavailable|Gateway Time|NVIDIA|CUDA|GPUs are|ROCm|quota|disk space|early EOF",
     "responded with|Stale file|imeout: /|Premature end|No route",
     "Max retries|IncompleteRead|handshake|i/o timeout|not known|tries remaining|your network",
     "imeout was|Net::|GOAWAY|Backing channel|fallen off|GPU is lost|mirrors |Mirror sync|EPROTO",
     "closed by|onnection closed|misbehaving|nor servname|free space|_identification|LFS budget",
     "NOT loaded|RemovedNode|socket disconnected|ssh: connect|: 50§|HTTP 50§|HTTP 429",
+    "ProtocolError|with the SSL|::Fetcher|golang.org|emote host|emote end|establish |getaddrinfo",
+    "No data rec|Empty reply|erver returned|partial file|RemoteDis|code 50§|code 429|status 50§",
+    "code is 50§|response 50§|HTTP/1.1 50§|HTTP/2 50§|: EOF|unavailable|gateway time|toomanyreq",
+    "indicate success|429 too|(Throttling|(SlowDown|(RequestLimit|got 50§|got 429|returned 50§",
+    "Status 50§|code was 50§",
     any_case="retrying|trying again|will retry|connection re|connection br|rate limit|unreachable"
     "|too many requests|bad gateway|certificate ",
 )
@@ -19,26 +24,34 @@ _NETWORK = (
     r"Could(?: not|n't) resolve (?:host|proxy)|Temporary failure (?:in name resolution|resolving)"
     r"|Name or service not known|[Nn]etwork is unreachable|No route to host|TLS handshake timeout"
     r"|[Cc]onnection (?:timed out|reset|broken)|(?:[Cc]onnect|Read|Operation) timed out|i/o timeout"
-    r"|\b(?:ECONNRESET|ETIMEDOUT|ESOCKETTIMEDOUT|EAI_AGAIN|ENETUNREACH|EHOSTUNREACH)\b"
     r"|socket hang up"
-    r"|getaddrinfo ENOTFOUND|UnknownHostException|[Ff]ailed to connect to"
+    r"|getaddrinfo ENOTFOUND|[Ff]ailed to connect to"
     r"|[Uu]nable to connect to [\w-]+\.\w"
-    r"|Could not connect to [\w-]+\.\w|Max retries exceeded with url|IncompleteRead"
-    r"|RemoteDisconnected"
-    r"|CondaHTTPError|[Ss]purious network error|Client\.Timeout exceeded|ReadTimeoutError"
+    r"|Could not connect to [\w-]+\.\w|Max retries exceeded with url"
+    r"|[Ss]purious network error|Client\.Timeout exceeded"
     r"|gnutls_handshake\(\) failed|SSL_ERROR_SYSCALL|Remote host (?:closed|terminated)"
     r"|keyserver (?:receive failed|timed out)|trouble with your network"
     r"|(?i:unable to resolve host|establish (?:a new |an? HTTP |HTTP |SSL )connection)|no such host"
     r"|(?i:certificate (?:has expired|verify failed|subject)|SSL certificate problem)"
-    r"|(?:ConnectTimeout|NoHttpResponse|NoRouteToHost|SSLHandshake)(?:Exception|Error)"
-    r"|Net::(?:Open|Read)Timeout|Failed to open TCP connection|getaddrinfo(?::| failed| EAI)"
+    r"|Failed to open TCP connection|getaddrinfo(?::| failed| EAI)"
     r"|nodename nor servname|No such host is known|remote name could not be resolved"
     r"|Unable to connect to the remote server|forcibly closed by the remote"
-    r"|closed by remote host|[Cc]onnection closed (?:by|prematurely)|SSLEOFError|\bEPROTO\b"
+    r"|closed by remote host|[Cc]onnection closed (?:by|prematurely|at byte)"
     r"|The (?:read |handshake )?operation (?:has )?timed out|Timeout was reached|server misbehaving"
-    r"|ChunkedEncodingError|ContentTooShortError|urlopen error|Resolving timed out"
+    r"|urlopen error|Resolving timed out"
     r"|server sent GOAWAY|stream error: .*INTERNAL_ERROR|unexpected EOF while reading"
     r"|The SSL connection could not be established|Client network socket disconnected"
+    r"|awaiting response\.\.\. No data received|error reading a body from connection"
+    r"|Empty reply from server|Server returned nothing|[Tt]ransferred a partial file"
+    r"|Remote end closed connection"
+    r"|(?:socket\.timeout|TimeoutError): timed out|ECONNREFUSED \S+:443\b"
+    r"|Connecting to \S+\.[a-z].*\.\.\. failed: "
+)
+# Whatever the tool, another machine's address with one of these after it.
+_REMOTE = (
+    r"https?://[\w-]+\.[\w.-]*[a-z][:/].*(?:: (?:unexpected )?EOF|ECONNREFUSED"
+    r"|[Cc]onnection refused|deadline exceeded"
+    r"|\b(?:got|[Ss]tatus|code|returned|responded with)\W{1,3}(?:50[0234]|429)\b)"
 )
 _SERVER = (
     r"(?i:bad gateway|service (?:temporarily )?unavailable|gateway time-?out|toomanyrequests"
@@ -47,7 +60,7 @@ _SERVER = (
     r"|Return code is|indicate success|ERROR|npm (?:ERR!|error) code):? E?(?:50[0234]|429|52\d)\b"
     r"|50[0234] (?:Server Error|Internal Server Error)|Too Many Requests|429 too many"
     r"|(?:HTTP response code|Received status code|[Ss]erver returned(?: HTTP)?|bad response .*"
-    r"|[Ss]tatus code was|HTTP|ERR_PNPM_FETCH_):? ?\(?(?:50[234]|429)\b"
+    r"|[Ss]tatus code was|HTTP(?:/[\d.]+)?|ERR_PNPM_FETCH_):? ?\(?(?:50[234]|429)\b"
     r"|\((?:Throttling|SlowDown|RequestLimitExceeded)\w*\)"
 )
 
@@ -190,7 +203,15 @@ RULES = (
         weight=2,
     ),
     infra(
-        rf".*(?:{_NETWORK}|{_SERVER})",
+        rf".*(?:{_NETWORK}|{_SERVER}|{_REMOTE})",
         "curl: Could not resolve host: downloads.example",
     ),
+)
+# Source code holds these names too, so compilers, warnings and quotes have the first say.
+ERROR_NAMES = infra(
+    r".*(?:\b(?:ECONNRESET|ETIMEDOUT|ESOCKETTIMEDOUT|EAI_AGAIN|ENETUNREACH|EHOSTUNREACH|EPROTO)\b"
+    r"|UND_ERR_(?:SOCKET|\w+_TIMEOUT)|IncompleteRead|RemoteDisconnected|Net::(?:Open|Read)Timeout"
+    r"|(?:UnknownHost|ConnectTimeout|NoHttpResponse|NoRouteToHost|SSLHandshake)Exception"
+    r"|(?:CondaHTTP|ReadTimeout|ConnectTimeout|SSLEOF|ChunkedEncoding|ContentTooShort)Error)",
+    "java.net.UnknownHostException: downloads.example",
 )

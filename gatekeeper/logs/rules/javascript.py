@@ -19,8 +19,8 @@ from gatekeeper.logs.rules.rule import (
 )
 
 KEYWORDS = keywords(
-    "●|✕|✖|✘|✗|not ok|§ passing|§ passed|Test Suites:|Tests: | RUN |Bail out|ERR!|ELIFECYCLE",
-    "\n>> | >> | => ./",
+    "●|✕|✖|✘|✗|not ok|§ passing|§ passed|Test Suites:|Tests: | RUN  v| RUN \x1b|Bail out",
+    "ERR!|ELIFECYCLE|\n>> | >> | => ./",
 )
 
 _SCRIPT = r"\S+\.(?:[cm]?[jt]sx?|vue|svelte|coffee)"

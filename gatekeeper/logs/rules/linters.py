@@ -3,6 +3,7 @@
 # The look-alike characters are the ones that tools print.
 # ruff: noqa: RUF001
 
+from gatekeeper.gate.findings import Kind
 from gatekeeper.logs.rules.rule import (
     PATH,
     PLACE,
@@ -13,12 +14,13 @@ from gatekeeper.logs.rules.rule import (
     keywords,
     lint,
     notice,
+    sums_up,
 )
 
 KEYWORDS = keywords(
     "━\n|━\r|━\x1b|╭─[|,-[| ==> |[warn] |warn\x1b[39m] |Diff in |diff --git|^ SC§|- SC§| --> "
     "|-->\x1b|--> \x1b| MD0|too many warnings",
-    ": [E|: [W|: [C",
+    ": [E|: [W|: [C|style issues|: C: |: W: ",
     any_case="would reformat|treated as error",
 )
 
@@ -109,11 +111,15 @@ RULES = (
         "cc1: all warnings being treated as errors",
         Signal.WARNINGS_ARE_ERRORS,
     ),
-    follows(
-        r"Found \d+ errors?|✖ \d+ problems?|\d+ errors?, \d+ warnings?|Oh no! "
+    sums_up(
+        Kind.LINT,
+        r"Found [1-9]\d* errors?|✖ \d+ problems? \([1-9]|[1-9]\d* errors?, \d+ warnings?|Oh no! "
         r"|\d+ files? would be reformatted"
-        r"|\d+ files inspected|(?:\[warn\] )?Code style issues|issues found$|FOUND \d+ ERRORS?"
-        r"| +\d+ errors? and \d+ warnings? potentially",
+        r"|(?:\[warn\] )?Code style issues|issues found$|FOUND [1-9]\d* ERRORS?",
         "Found 2 errors in 1 file (checked 9 source files)",
+    ),
+    follows(
+        r"✖ \d+ problems?|\d+ files inspected| +\d+ errors? and \d+ warnings? potentially",
+        "✖ 2 problems (0 errors, 2 warnings)",
     ),
 )

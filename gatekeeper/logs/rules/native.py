@@ -10,6 +10,7 @@ from gatekeeper.logs.rules.rule import (
     Shape,
     Signal,
     ending,
+    failed_program,
     failed_test,
     finished,
     follows,
@@ -23,7 +24,7 @@ from gatekeeper.logs.rules.rule import (
 KEYWORDS = keywords(
     "[==========]|[ RUN | OK ]|SKIPPED ]|Test project|***Exc|***Time|***Not|Not Run|SEGFAULT",
     "running §| stdout --|ok  \t| TIMEOUT |(Timeout)|Executed §|FLAKY|XPASS: |   Passed "
-    "|(signal|tests run:|test run:",
+    "|(signal|(ILLEGAL)|(NUMERICAL)|(OTHER_FAULT)| SIGT|tests run:|test run:",
 )
 
 RULES = (
@@ -50,13 +51,20 @@ RULES = (
         "2/3 Test #2: errors ...   Passed  0.1 sec",
         Signal.FLAKED,
     ),
-    mention(
+    failed_program(
         r" *(?:\d+/\d+ )?Test +#\d+: (?P<test>.*?) \.* *(?:\*\*\*|Subprocess "
         r"|Child )(?P<message>(?:Failed|Exception|Timeout|aborted|killed"
         r"|Not Run +\d).*?) +[\d.]* sec",
         "1/3 Test #1: sums ........***Failed    0.01 sec",
+        # Its output is kept, and none of it is picked, as it may be a known runner's.
+        Body(
+            most=3000,
+            closed=True,
+            until=r" *(?:Start +\d+: |\d+/\d+ Test +#)|\d+% tests passed|test \d+$|Errors while",
+            pick="$",
+        ),
     ),
-    mention(
+    failed_program(
         r"\s+\d+ - (?P<test>.*) \((?:Failed|SEGFAULT|Timeout|ILLEGAL|NUMERICAL|OTHER_FAULT"
         r"|Not Run|\w+ aborted)\)",
         "\t  1 - sums (Failed)",
@@ -100,15 +108,15 @@ RULES = (
         r"\s*Executed \d+ tests?, with \d+ |# FAIL: +\d|Fail: +\d",
         "Executed 3 tests, with 1 failure",
     ),
-    mention(
+    failed_program(
         r"(?:FAIL|XPASS): (?P<test>[\w./+-]+|\S+ :: \S+)(?: \(\d+ of \d+\))?$",
         "FAIL: tests/sums.sh",
     ),
-    mention(
+    failed_program(
         r" *\d+/\d+ +(?P<test>\S.*?) +(?P<message>FAIL|TIMEOUT|ERROR) +[\d.]+ ?s",
         "1/3 app:unit / sums   FAIL   0.02s   exit status 1",
     ),
-    mention(
+    failed_program(
         r"(?P<test>@*\w*//\S*:\S+) +(?:\(cached\) )?(?:FAILED|TIMEOUT) in ",
         "//app:sum_test     FAILED in 0.3s",
     ),
@@ -146,6 +154,7 @@ RULES = (
     follows(r"DONE \d+ tests.* (?P<failed>\d+) failures?", "DONE 9 tests, 2 failures in 0.4s"),
     Rule(r"FAIL\s+\S+\s+[\d.]+s$", "FAIL\tapp/sum\t0.004s", Role.VAGUE, signal=Signal.SUITE_FAILED),
     started(r"running \d+ tests?$", "running 3 tests"),
+    notice(r"---- (?:begin|end) stdout ----$", "---- end stdout ----"),
     failed_test(
         r"---- (?P<test>.*) stdout ----$",
         "---- sums::adds stdout ----\nthread 'sums::adds' panicked at src/lib.rs:9:5:\nnot 3",

@@ -113,6 +113,8 @@ class Rule:
     signal: Signal | None = None
     # Among findings of one sort, a heavier one is the likelier cause.
     weight: int = 0
+    # The failed test is a whole program, which may hold any number of cases.
+    is_program: bool = False
 
     # These are asked of every line that matches, so they are worked out once.
     @cached_property
@@ -170,6 +172,10 @@ def mention(
     return Rule(pattern, example, Role.MENTION, Kind.TEST, body, signal)
 
 
+def failed_program(pattern: str, example: str, body: Body | None = None) -> Rule:
+    return Rule(pattern, example, Role.MENTION, Kind.TEST, body, is_program=True)
+
+
 def named_above(name: str, most: int, until: str | None = None) -> Body:
     return Body(most, before=True, shape=Shape.NAMED_ABOVE, until=until, closed=True, begins=name)
 
@@ -202,6 +208,11 @@ def warning(pattern: str, example: str) -> Rule:
 def follows(pattern: str, example: str, signal: Signal | None = None, weight: int = 0) -> Rule:
     """With a negative weight, the line may be part of another failure's message."""
     return Rule(pattern, example, Role.CONSEQUENCE, signal=signal, weight=weight)
+
+
+def sums_up(kind: Kind, pattern: str, example: str) -> Rule:
+    """A consequence of findings of this kind. Without any, it stands in for them."""
+    return Rule(pattern, example, Role.CONSEQUENCE, kind)
 
 
 def notice(pattern: str, example: str, signal: Signal | None = None) -> Rule:

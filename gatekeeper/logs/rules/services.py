@@ -15,7 +15,8 @@ from gatekeeper.logs.rules.rule import (
 )
 
 KEYWORDS = keywords(
-    "##[error|exit code|xited with|Timeout of|UNSTABLE|ancel|exceeded|No output has"
+    "##[error|exit code|xited with|Timeout of|UNSTABLE",
+    "anceled|ancelled|anceling|ancelling|ancellation|exceeded|No output has"
     "|Too long with|ran longer",
     "shutdown signal|lost communication|stopped hearing|not acquired|Aborted by|RetryHelper",
     "agent lost|went offline|termination of the|not started because|not running because",
