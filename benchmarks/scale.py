@@ -105,7 +105,10 @@ def add_giant(github):
     pr = repo.open_pr(fleet.RELEASE, picks=[repo.land(each) for each in files])
     jobs = [f"test ({n})" for n in range(GIANT_JOBS)]
     log = "collecting the tests of one more module\n" * 25_000 + logs.pytest_failure()
-    pr.start_run("CI", jobs).finish(failing=dict.fromkeys(jobs[:GIANT_FAILURES], log))
+    run = pr.start_run("CI", jobs)
+    # Framed once, or the sandbox would do it for each request, and keep the probe waiting itself.
+    run.job(jobs[0]).fail(log)
+    run.finish(failing=dict.fromkeys(jobs[1:GIANT_FAILURES], run.job(jobs[0]).log))
     return pr
 
 
