@@ -12,7 +12,7 @@ from gatekeeper.github.auth import AppKey, FixedToken, Grant, InstallationToken
 from gatekeeper.github.cache import digest
 from gatekeeper.github.client import GitHub, Installation
 from gatekeeper.github.errors import BadCredentials, Forbidden, NotFound, Uncertain
-from gatekeeper.github.models import Model, Text, Time, at
+from gatekeeper.github.models import Model, Text, Time
 from gatekeeper.github.paths import repository_root, segment
 from gatekeeper.github.transport import Transport
 from gatekeeper.github.wire import Wire
@@ -22,7 +22,6 @@ class AppInfo(Model):
     id: int
     slug: Text = ""
     name: Text = ""
-    owner_login: Text = at("owner.login", "")
     html_url: Text = ""
     permissions: dict[str, str]
     events: tuple[str, ...] = ()
@@ -44,10 +43,7 @@ class HookConfig(Model):
 
 class Delivery(Model):
     id: int
-    # The same for every attempt to deliver one event.
-    guid: str
     delivered_at: Time
-    redelivery: bool = False
     status: Text = ""
     status_code: int
     event: str
@@ -106,9 +102,6 @@ class App:
     def deliveries(self, limit: int = 100) -> list[Delivery]:
         """The newest, newest first."""
         return list(islice(pages.each(self._http, Delivery, "/app/hook/deliveries"), limit))
-
-    def redeliver(self, delivery_id: int) -> None:
-        self._http.write("POST", f"/app/hook/deliveries/{delivery_id}/attempts")
 
     def _mint(self, installation_id: int) -> Grant:
         path = f"/app/installations/{installation_id}/access_tokens"

@@ -58,10 +58,6 @@ class GitHub:
     def repo(self, full_name: str) -> RepoApi:
         return RepoApi(self._http, full_name)
 
-    def repository_by_id(self, repo_id: int) -> Repository:
-        """Finds a repository that has been renamed or transferred."""
-        return self._http.get(Repository, f"/repositories/{repo_id}")
-
     def installed_repositories(self) -> list[Repository]:
         """For an installation: all that it covers."""
         return pages.counted(self._http, Repository, "/installation/repositories", "repositories")

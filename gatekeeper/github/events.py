@@ -19,19 +19,10 @@ class Ping(Event):
     hook_id: int
 
 
-class RepositoryName(Model):
-    id: Id
-    full_name: str
-
-
 class InstallationEvent(Event):
     """The App was installed, removed or suspended, or its repositories changed."""
 
     installation_id: Id = at("installation.id")
-    # Those that the action (such as created or deleted) applies to. GitHub may list only some.
-    repositories: tuple[RepositoryName, ...] = ()
-    repositories_added: tuple[RepositoryName, ...] = ()
-    repositories_removed: tuple[RepositoryName, ...] = ()
 
 
 class RepoEvent(Event):
@@ -52,8 +43,6 @@ class PullEvent(RepoEvent):
     head_sha: Sha = at("pull_request.head.sha")
     base_ref: str = at("pull_request.base.ref")
     merged: bool | None = at("pull_request.merged", None)
-    # The base that it had until this edit, if it was retargeted.
-    old_base_ref: Text = at("changes.base.ref.from", "")
     label_name: Text = at("label.name", "")
     review_state: Text = at("review.state", "")
 
@@ -68,10 +57,6 @@ class PullEvent(RepoEvent):
 
 class PushEvent(RepoEvent):
     ref: str
-    before: Sha
-    after: Sha
-    forced: bool = False
-    deleted: bool = False
 
     @property
     def branch(self) -> str | None:
@@ -104,12 +89,6 @@ class MergeGroupEvent(RepoEvent):
     head_sha: Sha = at("merge_group.head_sha")
     # Such as refs/heads/gh-readonly-queue/BRANCH/pr-NUMBER-SHA.
     head_ref: str = at("merge_group.head_ref")
-    base_sha: Sha = at("merge_group.base_sha")
-    base_ref: str = at("merge_group.base_ref")
-
-    @property
-    def branch(self) -> str:
-        return self.base_ref.removeprefix("refs/heads/")
 
 
 class ButtonEvent(RepoEvent):
@@ -117,7 +96,6 @@ class ButtonEvent(RepoEvent):
 
     sha: Sha = at("check_run.head_sha")
     app_id: Id | None = at("check_run.app.id", None)
-    external_id: Text = at("check_run.external_id", "")
     # Empty for GitHub's own "Re-run".
     identifier: Text = at("requested_action.identifier", "")
 
@@ -171,9 +149,6 @@ class WorkflowRunEvent(ResultEvent):
     branch: Text = at("workflow_run.head_branch", "")
     name: Text = at("workflow_run.name", "")
     attempt: int = at("workflow_run.run_attempt", 1)
-    run_id: Id = at("workflow_run.id")
-    # What started it, such as push or pull_request.
-    trigger: Text = at("workflow_run.event", "")
 
 
 class WorkflowJobEvent(ResultEvent):

@@ -30,7 +30,6 @@ class Issue(Model):
     body: Text = ""
     html_url: Text = ""
     author: Text = at("user.login", "")
-    author_association: Text = ""
     assignee_login: Text = at("assignee.login", "")
     labels: tuple[LabelName, ...] = ()
     milestone_title: Text = at("milestone.title", "")
@@ -74,7 +73,6 @@ class Milestone(Model):
     title: str
     state: str
     html_url: Text = ""
-    due_on: MaybeTime = None
 
 
 class Comment(Model):
@@ -123,9 +121,6 @@ class Issues(Subject):
         except Gone:
             # The repository has switched its issues off.
             return
-
-    def merged_pulls(self, label: str | None = None, milestone: int | None = None) -> list[Issue]:
-        return [issue for issue in self.each("closed", label, milestone) if issue.merged]
 
     def events(self, number: int) -> list[IssueEvent]:
         """Oldest first."""

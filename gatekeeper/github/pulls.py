@@ -26,8 +26,7 @@ class Pull(Model):
     base_repo_id: int | None = at("base.repo.id", None)
     head_ref: str = at("head.ref")
     head_sha: Sha = at("head.sha")
-    # Empty and None once a fork has been deleted.
-    head_repo: Text = at("head.repo.full_name", "")
+    # None once a fork has been deleted.
     head_repo_id: int | None = at("head.repo.id", None)
     created_at: Time
     updated_at: Time
@@ -35,9 +34,8 @@ class Pull(Model):
     merged_at: MaybeTime = None
     # Until the PR is merged, this is only a test merge.
     merge_commit_sha: str | None = None
-    # Lists leave these two out.
+    # Lists leave this out.
     commit_count: int | None = at("commits", None)
-    mergeable: bool | None = None
 
     @property
     def is_open(self) -> bool:

@@ -30,20 +30,14 @@ def test_a_repository_without_the_app_is_named(github, new_app):
         new_app().installation_of("other/thing")
 
 
-def test_a_failed_delivery_is_listed_and_sent_again(github, repo, new_app):
+def test_deliveries_are_listed_newest_first(github, repo, new_app):
     answers = [500, 200]
     github.webhooks.connect(lambda headers, body: answers.pop(0))
     repo.open_issue("Title")
+    repo.open_issue("Another")
     app = new_app()
 
-    (failed,) = app.deliveries()
-    app.redeliver(failed.id)
-    github.webhooks.flush()
-
-    assert [(each.guid, each.accepted) for each in app.deliveries()] == [
-        (failed.guid, True),
-        (failed.guid, False),
-    ]
+    assert [each.accepted for each in app.deliveries()] == [True, False]
     assert app.hook_config().content_type == "json"
 
 

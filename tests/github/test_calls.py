@@ -9,12 +9,10 @@ from tests.github.scripted import SHA, Answer
 from tests.support.openapi import assert_valid_traffic
 
 
-def test_a_renamed_repository_is_found_by_its_id_and_its_old_name(repo, api, new_app):
+def test_a_renamed_repository_is_found_by_its_old_name(repo, api):
     repo.rename("acme/renamed")
 
-    found = new_app().installation(repo.installation.id).repository_by_id(repo.id)
-
-    assert found.full_name == api.get().full_name == "acme/renamed"
+    assert api.get().full_name == "acme/renamed"
 
 
 def test_files_branches_and_tags(github, repo, api):
@@ -99,7 +97,8 @@ def test_pulls_with_their_reviews_and_events(github, repo, api):
     assert (pull.from_fork, pull.landed_sha, pull.commit_count) == (True, None, 1)
     assert [each.number for each in api.pulls.each(base="main")] == [pr.number]
     assert [each.landed_sha for each in api.pulls.of_commit(fix.merge_commit)] == [fix.merge_commit]
-    assert [each.number for each in api.issues.merged_pulls("release:1.0")] == [fix.number]
+    closed = api.issues.each("closed", "release:1.0")
+    assert [each.number for each in closed if each.merged] == [fix.number]
     assert [(r.author, r.commit_id) for r in api.pulls.reviews(pr.number)] == [("manager", pr.head)]
     assert any(event.is_retarget for event in api.issues.events(pr.number))
     with pytest.raises(NotFound, match="acme/runtime#999"):

@@ -100,17 +100,13 @@ def test_an_id_that_no_database_holds_is_malformed(number):
         event("issues", issue={"number": number})
 
 
-def test_a_retarget_names_both_bases():
+def test_a_retarget_or_a_verdict_of_a_review_can_change_the_verdict():
     pull = {"number": 7, "head": {"sha": SHA}, "base": {"ref": "main"}}
     changes = {"base": {"ref": {"from": "rel-1.0"}}}
 
     found = event("pull_request", action="edited", pull_request=pull, changes=changes)
 
-    assert (found.old_base_ref, found.base_ref, found.can_change_verdict) == (
-        "rel-1.0",
-        "main",
-        True,
-    )
+    assert (found.base_ref, found.can_change_verdict) == ("main", True)
     assert not event("pull_request", action="assigned", pull_request=pull).can_change_verdict
     for state, matters in {"approved": True, "dismissed": True, "commented": False}.items():
         review = event("pull_request_review", pull_request=pull, review={"state": state})
