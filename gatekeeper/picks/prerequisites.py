@@ -1,51 +1,61 @@
 """Finds earlier commits of main that make conflicting picks apply, and proves it by replay.
 
-The lines that collide are followed back through their file's history. The newest commit that
-touched them is added and all is replayed, until nothing conflicts. Then each addition that the
-rest can do without is dropped.
+For each conflict, the commits that it is blamed on are tried in turn, each with prerequisites of
+its own. What is learnt about a commit is kept. The search starts with room for a small set only,
+and gets more while that is what it lacks, so a sweeping commit is the last resort.
 """
 
 import json
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
 
 from gatekeeper.gate.commits import Prerequisites
 from gatekeeper.gate.words import pick_command
-from gatekeeper.picks import diffs, trees
+from gatekeeper.picks import trees
+from gatekeeper.picks.blame import Blame
+from gatekeeper.picks.effort import THOROUGH, Effort, Overdue, Spent
 from gatekeeper.picks.errors import MissingObject
 from gatekeeper.picks.history import History
 from gatekeeper.picks.merge import Clash, Merged
 from gatekeeper.picks.objects import Id
 from gatekeeper.picks.referee import confirmed
-from gatekeeper.picks.renames import find_renames
 from gatekeeper.picks.replay import replay
-from gatekeeper.picks.trees import Entry
 
+# Change it whenever a search could end differently.
+KIND = "prerequisites-2"
 MOST_PREREQUISITES = 30
-# The set may grow larger than that before it is pruned.
-MOST_CANDIDATES = 60
-SECONDS = 20.0
+# A set may grow larger than that before it is pruned.
+MOST_CANDIDATES = 45
+# A commit weighs 1, and 1 more for every so many files. The rooms are for a set's weight.
+FILES_A_COMMIT = 10
+ROOMS = (6, 18, 54, 1000)
+# How many suspects may prove useless before a line of inquiry is dropped.
+PATIENCE = 3
+STEPS_A_REPLAY, STEPS_A_FILE, STEPS_FOR_RENAMES = 5, 3, 100
 
-Span = tuple[int, int]
-
-
-class _CutShort(Exception):
-    pass
+Shas = frozenset[str]
 
 
 def find_prerequisites(
-    history: History, branch: str, onto: Id, wanted: Sequence[str], seconds: float = SECONDS
+    history: History,
+    branch: str,
+    onto: Id,
+    wanted: Sequence[str],
+    steps: int = THOROUGH,
+    deadline: float | None = None,
 ) -> Prerequisites:
     """What `wanted` needs in order to apply to `onto`, a tree that stems from `branch`."""
-    key = " ".join([branch, onto.hex(), *wanted])
-    if stored := history.cache.get("prerequisites", [key]):
-        sequence, allowed = json.loads(stored[key])
-    if not stored or (sequence is None and allowed < seconds):
-        with history.objects.temporarily():
-            sequence = _search(history, branch, onto, wanted, time.monotonic() + seconds)
-        history.cache.put("prerequisites", {key: json.dumps([sequence, seconds]).encode()})
+    key = " ".join([str(steps), branch, onto.hex(), *wanted])
+    if stored := history.cache.get(KIND, [key]):
+        sequence = json.loads(stored[key])
+    else:
+        try:
+            with history.objects.temporarily():
+                sequence = _search(history, branch, onto, wanted, Effort(steps, deadline))
+        except Overdue:
+            return Prerequisites(cut_short=True)
+        history.cache.put(KIND, {key: json.dumps(sequence).encode()})
     if needed := [sha for sha in sequence or () if sha not in wanted]:
         command = pick_command(history.commits(sequence))
         return Prerequisites(history.commits(needed), command=command)
@@ -53,194 +63,172 @@ def find_prerequisites(
 
 
 def _search(
-    history: History, branch: str, onto: Id, wanted: Sequence[str], deadline: float
+    history: History, branch: str, onto: Id, wanted: Sequence[str], effort: Effort
 ) -> list[str] | None:
     """All the commits to apply: none if no such set was found, and None if it was cut short."""
-    cut_short = False
-    # Whole PRs are what was reviewed. Where they drag in too much, their single commits may not.
-    for whole_pulls in (True, False):
-        search = _Search(history, branch, onto, wanted, whole_pulls, deadline)
-        try:
-            with suppress(MissingObject):
-                if sequence := search.run():
-                    return sequence
-        except _CutShort:
-            cut_short = True
-        if not search.has_merges:
-            break
-    return None if cut_short else []
+    try:
+        return _Search(history, Blame(history, branch, wanted, effort), onto, wanted).run()
+    except MissingObject:
+        return []
+    except Overdue:
+        raise
+    except Spent:
+        return None
 
 
 class _Search:
-    def __init__(
-        self,
-        history: History,
-        branch: str,
-        onto: Id,
-        wanted: Sequence[str],
-        whole_pulls: bool,
-        deadline: float,
-    ) -> None:
-        self.history, self.objects = history, history.objects
-        self.branch, self.onto, self.wanted = branch, onto, list(wanted)
-        self.walk = "--first-parent" if whole_pulls else "--no-merges"
-        self.deadline = deadline
-        # Commits that are no use as prerequisites.
-        self.dead_ends = set(wanted)
-        self.is_cut_short = False
-        self.replay = cache(partial(replay, history))
-        self.touching = cache(self._touching)
-        self.hunks = cache(lambda old, new: diffs.hunks(self.objects, old, new))
-        order = history.rev_list("--topo-order", "--reverse", *wanted, f"^{branch}")
-        self.has_merges = bool(history.rev_list("--merges", "-1", *wanted, f"^{branch}"))
-        self.position = {sha: n for n, sha in enumerate(order)}
+    def __init__(self, history: History, blame: Blame, onto: Id, wanted: Sequence[str]) -> None:
+        self.history, self.blame, self.effort = history, blame, blame.effort
+        self.onto, self.wanted = onto, frozenset(wanted)
+        self.replay = cache(self._replay)
+        self.weight = cache(self._weigh)
+        # The wanted commits that apply so far, and what they need.
+        self.settled = Shas()
+        # For each commit, itself and what it needs; or else the room in which that wasn't found.
+        self.solved: dict[str, Shas] = {}
+        self.failed: dict[str, float] = {}
+        # How often a limit turned a commit away. A failure without that is final.
+        self.times_cramped = 0
+        self.depth = 0
 
-    def run(self) -> list[str]:
-        chosen: set[str] = set()
-        while self._grow(chosen):
+    def run(self) -> list[str] | None:
+        while chosen := self._settle_all():
             chosen = self._pruned(chosen)
-            if len(chosen) > MOST_PREREQUISITES:
-                raise _CutShort
-            if confirmed(self.objects, partial(self._applies_afresh, chosen)):
-                return self._in_order(chosen.union(self.wanted))
-        if self.is_cut_short:
-            raise _CutShort
-        return []
+            if len(chosen - self.wanted) > MOST_PREREQUISITES:
+                return None
+            if confirmed(self.history.objects, partial(self._applies_afresh, chosen)):
+                return self._in_order(chosen)
+        return None if self.times_cramped else []
 
-    def _grow(self, chosen: set[str]) -> bool:
-        """Adds commits until all apply. False if a conflict is none of main's making."""
-        while failure := self._first_conflict(chosen):
-            self._watch_the_clock()
-            sha, clashes = failure
-            found = {clash: self._next_candidate(sha, clash, chosen) for clash in clashes}
-            # A conflict over where a file is may go with the commit that mends another.
-            is_stuck = not any(found.values()) or any(
-                not candidate and clash.base and clash.ours and clash.theirs
-                for clash, candidate in found.items()
-            )
-            if is_stuck and sha in self.wanted:
-                return False
-            chosen.update(filter(None, found.values()))
-            if is_stuck:
-                self._start_again_without(sha, chosen)
-            elif len(chosen) > MOST_CANDIDATES:
-                self._start_again_without(self._widest(chosen), chosen)
-        return True
+    def _settle_all(self) -> Shas | None:
+        self.settled = Shas()
+        for sha in self._in_order(self.wanted):
+            self.solved, self.failed = {}, {}
+            for room in ROOMS:
+                self.times_cramped = 0
+                if (found := self._grow(sha, room)) or not self.times_cramped:
+                    break
+            if not found:
+                return None
+            self.settled = found
+        return self.settled
 
-    def _start_again_without(self, sha: str, chosen: set[str]) -> None:
-        self.dead_ends.add(sha)
-        chosen.clear()
+    def _solve(self, sha: str, room: float) -> Shas | None:
+        """A commit with what it needs, if all that fits in the room."""
+        if sha in self.solved:
+            return self.solved[sha]
+        if self.failed.get(sha) == math.inf:
+            return None
+        is_too_deep = self.depth >= MOST_PREREQUISITES
+        if is_too_deep or room <= self.failed.get(sha, 0) or room < self.weight(sha):
+            self.times_cramped += 1
+            return None
+        before = self.times_cramped
+        self.depth += 1
+        found = self._grow(sha, room - self.weight(sha))
+        self.depth -= 1
+        if found:
+            self.solved[sha] = found
+        else:
+            self.failed[sha] = math.inf if self.times_cramped == before else room
+        return found
 
-    def _widest(self, chosen: set[str]) -> str:
-        """The commit most likely to have dragged in the rest of a set that is too large."""
-        self.is_cut_short = True
-        return max(self._in_order(chosen), key=lambda sha: len(self.history.changes(sha)))
-
-    def _applies_afresh(self, chosen: set[str]) -> bool:
-        self.replay.cache_clear()
-        return not self._first_conflict(chosen)
-
-    def _pruned(self, chosen: set[str]) -> set[str]:
-        # A set that is proved stays good when time runs out before it is minimal.
-        with suppress(_CutShort):
-            for sha in reversed(self._in_order(chosen)):
-                self._watch_the_clock()
-                if not self._first_conflict(chosen - {sha}):
-                    chosen = chosen - {sha}
+    def _grow(self, sha: str, room: float) -> Shas | None:
+        position = self.blame.position
+        given = Shas(one for one in self.settled if position(one) <= position(sha)) | {sha}
+        # Each suspect that was taken, with what it needs.
+        taken: dict[str, Shas] = {}
+        refused = set(self.wanted)
+        while failure := self._first_conflict(chosen := given.union(*taken.values())):
+            left = room - sum(map(self.weight, chosen - given))
+            if found := self._mend(*failure, chosen, refused, left):
+                taken.update([found])
+            elif failure[0] == sha or not taken:
+                return None
+            else:
+                # The last suspect applies alone, but not with the others.
+                refused.add(taken.popitem()[0])
         return chosen
 
-    def _in_order(self, shas: set[str]) -> list[str]:
-        return sorted(shas, key=lambda sha: self.position.get(sha, -1))
+    def _mend(
+        self, sha: str, clashes: Sequence[Clash], chosen: Shas, refused: set[str], room: float
+    ) -> tuple[str, Shas] | None:
+        """A suspect for one of a commit's conflicts, with what it needs."""
+        for clash in clashes:
+            for suspects in self.blame.suspects(sha, clash):
+                new = (one for one in suspects if one not in chosen and one not in refused)
+                if found := next(self._usable(new, chosen, room), None):
+                    return found
+            # Only a conflict over where a file is may go with the commit that mends another.
+            if clash.base and clash.ours and clash.theirs:
+                break
+        return None
 
-    def _first_conflict(self, chosen: set[str]) -> tuple[str, Sequence[Clash]] | None:
+    def _usable(
+        self, suspects: Iterable[str], chosen: Shas, room: float
+    ) -> Iterator[tuple[str, Shas]]:
+        patience = PATIENCE
+        for sha in suspects:
+            needed = self._solve(sha, room)
+            if needed and self._is_on_branch(sha):
+                continue
+            if needed and self._fits(needed, chosen, room):
+                yield sha, needed
+            self.times_cramped += bool(needed)
+            if not (patience := patience - 1):
+                return
+
+    def _fits(self, needed: Shas, chosen: Shas, room: float) -> bool:
+        is_few = len((needed | chosen) - self.wanted) <= MOST_CANDIDATES
+        return is_few and sum(map(self.weight, needed - chosen)) <= room
+
+    def _is_on_branch(self, sha: str) -> bool:
+        return self.replay(self.onto, sha) == Merged(self.onto)
+
+    def _applies_afresh(self, chosen: Shas) -> bool:
+        self.replay.cache_clear()
         tree = self.onto
-        for sha in self._in_order(chosen.union(self.wanted)):
+        for sha in self._in_order(chosen):
+            if (merged := replay(self.history, tree, sha)).clashes:
+                return False
+            tree = merged.tree
+        return True
+
+    def _pruned(self, chosen: Shas) -> Shas:
+        for sha in reversed(self._in_order(chosen - self.wanted)):
+            try:
+                if not self._first_conflict(chosen - {sha}):
+                    chosen -= {sha}
+            except Overdue:
+                raise
+            except Spent:
+                # A set that applies stays good, although it may not be the smallest.
+                break
+        return chosen
+
+    def _in_order(self, shas: Shas) -> list[str]:
+        return sorted(shas, key=lambda sha: (self.blame.position(sha), sha))
+
+    def _first_conflict(self, chosen: Shas) -> tuple[str, Sequence[Clash]] | None:
+        self.effort.spend(1)
+        tree = self.onto
+        for sha in self._in_order(chosen):
             merged = self.replay(tree, sha)
             if merged.clashes:
                 return sha, merged.clashes
             tree = merged.tree
         return None
 
-    def _watch_the_clock(self) -> None:
-        if time.monotonic() > self.deadline:
-            raise _CutShort
-
-    def _next_candidate(self, sha: str, clash: Clash, chosen: set[str]) -> str | None:
-        for spans in (self._colliding(clash), None):
-            for candidate in self._blame(sha, clash, spans):
-                is_new = candidate not in chosen and candidate not in self.dead_ends
-                if is_new and self.replay(self.onto, candidate) != Merged(self.onto):
-                    return candidate
-        return None
-
-    def _colliding(self, clash: Clash) -> list[Span] | None:
-        """The base's lines in which the branch differs, beside those that the pick changes."""
-        if not (clash.base and clash.ours and clash.theirs):
-            return None
-        picked = [hunk[:2] for hunk in self.hunks(clash.base, clash.theirs)]
-        differing = [hunk[:2] for hunk in self.hunks(clash.base, clash.ours)]
-        return [span for span in differing if any(_touch(span, other) for other in picked)]
-
-    def _blame(self, sha: str, clash: Clash, spans: list[Span] | None) -> Iterator[str]:
-        """Earlier commits that touched these lines, newest first; with no lines, the file."""
-        if clash.base and not clash.ours:
-            # Only the commit that made the file can help, and it is the oldest.
-            yield from reversed([commit for commit, *_ in self._file_history(sha, clash.origin)])
-            return
-        newer = clash.base
-        path = clash.origin if clash.base or clash.ours else trees.folder_of(clash.origin)
-        for commit, old, new in self._file_history(sha, path or clash.origin):
-            self._watch_the_clock()
-            if spans is None:
-                yield commit
-                continue
-            if new != newer:
-                spans = _traced_back(spans, self.hunks(new, newer))
-            hunks = self.hunks(old, new)
-            if any(_touch(span, hunk[2:]) for span in spans for hunk in hunks):
-                yield commit
-            spans, newer = _traced_back(spans, hunks), old
-
-    def _file_history(
-        self, sha: str, path: bytes
-    ) -> Iterator[tuple[str, Entry | None, Entry | None]]:
-        for commit in self.touching(sha, path):
-            before = self.history.tree_before(commit)
-            old = trees.find_file(self.objects, before, path)
-            new = trees.find_file(self.objects, self.history.tree(commit), path)
-            if new and not old and (former := self._former_name(commit, path)):
-                yield commit, trees.find_file(self.objects, before, former), new
-                yield from self._file_history(commit, former)
-                return
-            yield commit, old, new
-
-    def _touching(self, sha: str, path: bytes) -> list[str]:
-        parents = self.history.parents(sha)[:1]
-        options = self.walk, "--topo-order", *parents, f"^{self.branch}"
-        return self.history.rev_list(*options, "--", path) if parents else []
-
-    def _former_name(self, sha: str, path: bytes) -> bytes | None:
-        undone = [trees.Change(name, new, old) for name, old, new in self.history.changes(sha)]
-        return find_renames(self.objects, undone, {path}, self.history.tree_before(sha)).paths.get(
-            path
+    def _replay(self, tree: Id, sha: str) -> Merged:
+        objects, changes = self.history.objects, self.history.changes(sha)
+        has_moved = any(
+            old and not trees.find_file(objects, tree, path) for path, old, _ in changes
         )
+        steps = STEPS_A_REPLAY + STEPS_A_FILE * len(changes) + STEPS_FOR_RENAMES * has_moved
+        self.effort.spend(steps)
+        return replay(self.history, tree, sha)
 
-
-def _touch(one: Span, other: Span) -> bool:
-    return one[0] <= other[1] and other[0] <= one[1]
-
-
-def _traced_back(spans: list[Span], hunks: list[diffs.Hunk]) -> list[Span]:
-    """Where lines of the new file were in the old one, widened by the hunks that they touch."""
-    traced = []
-    for start, end in spans:
-        before = [hunk for hunk in hunks if hunk.new_end < start]
-        touched = [hunk for hunk in hunks if _touch((start, end), hunk[2:])]
-        first = before[-1].old_end - before[-1].new_end if before else 0
-        if touched:
-            last = touched[-1]
-            end = max(last.old_end, end + last.old_end - last.new_end)
-            traced.append((min(touched[0].old_start, start + first), end))
-        else:
-            traced.append((start + first, end + first))
-    return traced
+    def _weigh(self, sha: str) -> float:
+        files = len(self.history.changes(sha))
+        self.effort.spend(1 + files // 10)
+        return 1 + files // FILES_A_COMMIT

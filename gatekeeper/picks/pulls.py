@@ -9,6 +9,7 @@ from gatekeeper.gate.codes import Code
 from gatekeeper.gate.commits import IncompleteSource, Pick, PickReport, Prerequisites
 from gatekeeper.picks import conventions, diffs, reports, trees
 from gatekeeper.picks.aftermath import Aftermath
+from gatekeeper.picks.effort import BRIEF
 from gatekeeper.picks.errors import HistoryError
 from gatekeeper.picks.history import History
 from gatekeeper.picks.log import Log, Logged
@@ -24,7 +25,6 @@ MOST_COMMITS = 5000
 # Runs of unproved commits up to this length are tried in every grouping, longer ones only whole.
 LONGEST_REGROUPED = 8
 MOST_ADAPTED_SEARCHED = 5
-SECONDS_FOR_ADAPTED = 2.0
 
 
 def audit_pull(
@@ -235,8 +235,6 @@ class _Audit:
             if searches and Code.ADAPTED in pick.codes and pick.sources and not pick.unlanded:
                 searches -= 1
                 before, sources = self.history.tree_before(pick.commit.sha), reports.shas_of(pick)
-                needs = find_prerequisites(
-                    self.history, self.base, before, sources, SECONDS_FOR_ADAPTED
-                )
+                needs = find_prerequisites(self.history, self.base, before, sources, BRIEF)
                 pick = replace(pick, prerequisites=needs)
             yield pick

@@ -4,21 +4,23 @@ import re
 import time
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import chain, repeat
 
 from pygit2.enums import ObjectType
 
 from gatekeeper.gate.commits import Outcome, Prerequisites, Round, Trial
 from gatekeeper.picks import trees
+from gatekeeper.picks.effort import BRIEF, SECONDS, THOROUGH
 from gatekeeper.picks.errors import HistoryError
 from gatekeeper.picks.history import History
 from gatekeeper.picks.objects import Revision
-from gatekeeper.picks.prerequisites import SECONDS, find_prerequisites
+from gatekeeper.picks.prerequisites import find_prerequisites
 from gatekeeper.picks.referee import confirmed
 from gatekeeper.picks.replay import describe, merge_base_of, replay
 
 COMMITTER = "Gatekeeper", "gatekeeper@localhost"
-# For all the searches of one round together.
-SECONDS_IN_ALL = 90
+# Later conflicts of one round get a brief search.
+MOST_SEARCHED_THOROUGHLY = 8
 ENCODING = re.compile(rb"^encoding .*\n", re.MULTILINE)
 TRAILER = re.compile(rb"[\w-]+: |\(cherry picked from commit ")
 
@@ -28,18 +30,18 @@ def try_in_turn(
 ) -> Iterator[Trial]:
     """Each on top of those that applied. `quick` leaves out hunks, and git's confirmation."""
     objects, tree = history.objects, history.tree(onto)
-    deadline = time.monotonic() + SECONDS_IN_ALL
+    efforts = chain(repeat(THOROUGH, MOST_SEARCHED_THOROUGHLY), repeat(BRIEF))
+    deadline = time.monotonic() + SECONDS
     for sha in shas:
         _check_pickable(history, onto, sha, quick)
         attempt = partial(replay, history, tree, sha)
         merged, commit = attempt() if quick else confirmed(objects, attempt), history.commit(sha)
         if merged.clashes:
-            seconds = min(SECONDS, deadline - time.monotonic())
-            needs = (
-                find_prerequisites(history, onto, tree, [sha], seconds) if prerequisites else None
-            )
+            needs = Prerequisites()
+            if prerequisites:
+                needs = find_prerequisites(history, onto, tree, [sha], next(efforts), deadline)
             conflicts = describe(objects, merged.clashes, hunks=not quick)
-            yield Trial(commit, Outcome.CONFLICT, conflicts, needs or Prerequisites())
+            yield Trial(commit, Outcome.CONFLICT, conflicts, needs)
         else:
             outcome = Outcome.EMPTY if merged.tree == tree else Outcome.CLEAN
             tree = merged.tree
