@@ -98,8 +98,15 @@ class History:
             if "ambiguous" in str(error):
                 raise HistoryError(f"{ref!r} is ambiguous. Give more of its digits.") from None
             raise HistoryError(
-                f"{ref[:100]!r} is no known commit, branch or tag. Check its spelling, or fetch it."
+                f"{ref[:100]!r} is no known commit, branch or tag. {self._remedy_for(ref)}"
             ) from None
+
+    def _remedy_for(self, ref: str) -> str:
+        """A fresh clone has a release branch only under its remote's name."""
+        for remote in self.repository.remotes.names():
+            if ref_target(self.repository, f"refs/remotes/{remote}/{ref}"):
+                return f"Did you mean {remote}/{ref}?"
+        return "Check its spelling, or fetch it."
 
     def expand(self, digits: str) -> str | None:
         """The one commit whose id starts so."""

@@ -61,6 +61,20 @@ def test_a_person_is_given_the_command_to_run(run, two):
     assert f"Run: git cherry-pick -x {two[0][:10]} {two[1][:10]}\n" in out
 
 
+def test_range_is_picked_oldest_first_and_without_its_merges(repo, run, two):
+    _, inner = repo.merge_pull(7, "Add", {"NEWS": "x"})
+    rows = run("pick", "--json", "--onto", RELEASE, f"{two[0]}^..main").rows
+    assert [(row["commit"], row["result"]) for row in rows] == [
+        (s, "clean") for s in (*two, *inner)
+    ]
+
+
+def test_command_says_when_it_was_proved_after_other_picks(repo, run, two):
+    news = repo.commit("main", "News", {"NEWS": "x"})
+    out = run("pick", "--prerequisites", "--onto", RELEASE, news, two[1]).out
+    assert "After the clean picks above, run: git cherry-pick" in out
+
+
 def test_audit_has_a_row_for_every_commit(repo, run):
     fix = repo.commit("main", "Fix", FIX)
     repo.branch("pr")
@@ -113,6 +127,10 @@ def refusal(result):
         (["pick", "--onto", "twin", "main"], "Write refs/tags/twin or refs/heads/twin"),
         (["pick", "--onto", "main", RELEASE], "is a root commit"),
         (["pick", "--onto", RELEASE, "orphan"], "unrelated histories"),
+        (["pick", "--onto", "rel-2.0", "main"], "Did you mean origin/rel-2.0?"),
+        (["pick", "--onto", RELEASE, f"main..{RELEASE}"], "Write the older end first"),
+        (["pick", "--onto", RELEASE, f"{RELEASE}...main"], "with two dots"),
+        (["audit", "--main", "main", RELEASE], f"Write main..{RELEASE}"),
         (["pick", "main"], "Give either --onto"),
         (["audit", "--main", "main", "main..orphan"], "unrelated histories"),
         (["audit", "--main", "main", "main"], "is not a range"),
@@ -120,6 +138,8 @@ def refusal(result):
     ],
 )
 def test_bad_arguments_name_their_cause(repo, run, arguments, cause):
+    repo.repository.remotes.create("origin", str(repo.path))
+    repo.repository.references.create("refs/remotes/origin/rel-2.0", repo.tip("main"))
     repo.branch("twin")
     repo.repository.references.create("refs/tags/twin", repo.tip("main"))
     repo.commit("orphan", "Root", {"a": "1"})

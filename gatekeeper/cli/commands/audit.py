@@ -33,7 +33,8 @@ def command(repo: Path, mains: tuple[str, ...], diff: bool, as_json: bool, span:
     """Compare each commit of BASE..HEAD with its source on main, oldest first."""
     base, dots, head = span.partition("..")
     if not (base and dots) or head.startswith("."):
-        raise click.UsageError(f"{span!r} is not a range. Write BASE..HEAD, with two dots.")
+        meant = "BASE..HEAD" if dots else f"{mains[0]}..{span}"
+        raise click.UsageError(f"{span!r} is not a range. Write {meant}, with two dots.")
     from gatekeeper.picks import Range
 
     history = open_history(repo)

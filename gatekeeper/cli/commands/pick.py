@@ -36,7 +36,8 @@ def command(
 ) -> None:
     """Replay COMMITS in memory, and say which apply.
 
-    A commit that conflicts is left out, and the rest go on. No ref, index or work tree changes.
+    Each is a commit, or a range such as main~3..main. One that conflicts is left out, and the rest
+    go on. No ref, index or work tree changes.
     Exit status: 0 if nothing conflicts, 1 if something does.
     """
     if (stdin and (onto or commits)) or not (stdin or (onto and commits)):
@@ -44,19 +45,33 @@ def command(
     from gatekeeper.picks import try_in_turn
 
     history, conflicts = open_history(repo), False
-    tasks = (
-        [(history.resolve(onto), list(map(history.resolve, commits)))] if onto else _read(history)
-    )
+    named = [sha for typed in commits for sha in _commits(history, typed)]
+    tasks = [(history.resolve(onto), named)] if onto else _read(history)
     for base, shas in tasks:
         with progress(f"Replaying onto {base[:10]}"), history.objects.temporarily():
             trials = list(try_in_turn(history, base, shas, prerequisites, quick=stdin and as_json))
+        applied = False
         for trial in trials:
             conflicts |= trial.outcome is Outcome.CONFLICT
             if as_json:
                 click.echo(json.dumps(_as_json(trial, base)))
             else:
-                _describe(trial, prerequisites)
+                _describe(trial, prerequisites, applied)
+            applied |= trial.outcome is Outcome.CLEAN
     sys.exit(1 if conflicts else 0)
+
+
+def _commits(history: "History", typed: str) -> list[str]:
+    """One commit, or those of a range, oldest first. Its merges would only repeat the others."""
+    base, dots, head = typed.partition("..")
+    if not dots:
+        return [history.resolve(typed)]
+    if head.startswith("."):
+        raise GatekeeperError(f"{typed!r} is not a range. Write BASE..HEAD, with two dots.")
+    shas = reversed(history.commits_between(base or "HEAD", head or "HEAD"))
+    if found := [sha for sha in shas if not history.parents(sha)[1:]]:
+        return found
+    raise GatekeeperError(f"{typed!r} holds no commit to pick. Write the older end first.")
 
 
 def _read(history: "History") -> Iterator[tuple[str, list[str]]]:
@@ -86,7 +101,7 @@ def _as_json(trial: Trial, onto: str) -> dict[str, object]:
     }
 
 
-def _describe(trial: Trial, searched: bool) -> None:
+def _describe(trial: Trial, searched: bool, follows_others: bool) -> None:
     show(
         f"{trial.outcome:<8}  {trial.commit.short}  {trial.commit.subject}", COLOURS[trial.outcome]
     )
@@ -98,7 +113,8 @@ def _describe(trial: Trial, searched: bool) -> None:
         show("  It applies after:")
         for commit in needed:
             show(f"    {commit.short}  {commit.subject}")
-        show(f"  Run: {trial.prerequisites.command}")
+        lead = "After the clean picks above, run" if follows_others else "Run"
+        show(f"  {lead}: {trial.prerequisites.command}")
     elif trial.prerequisites.cut_short:
         show("  The search for prerequisites was cut short. Resolve the conflict by hand.")
     elif trial.conflicts and searched:
