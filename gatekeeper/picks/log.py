@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cache, cached_property, lru_cache
+from itertools import repeat
 from typing import NamedTuple, TypeVar
 
 from gatekeeper.picks import conventions, diffs
@@ -175,7 +176,7 @@ class Log:
             lines = [
                 sign + side.id for sign, side in ((b"-", change.old), (b"+", change.new)) if side
             ]
-        return frozenset((name, line) for line in lines)
+        return frozenset(zip(repeat(name), lines))
 
     def lines_of(self, changes: Iterable[Change]) -> Lines:
         return frozenset().union(*map(self.file_lines, changes))

@@ -42,11 +42,7 @@ def merge_trees(objects: Objects, base: Id, ours: Id, theirs: Id) -> Merged:
         return Merged(theirs)
     merge = _Merge(objects, base, ours, theirs)
     merged = merge.run()
-    # A file that has one path throughout conflicts however the renames fall.
-    certain = (
-        c for c in merged.clashes if c.base and c.ours and c.theirs and merge.mine.get(c.origin)
-    )
-    if not merge.in_doubt or any(clash.path == clash.origin for clash in certain):
+    if not merge.in_doubt or any(map(merge.is_certain, merged.clashes)):
         return merged
     tree, paths = referee.merge_trees(objects, base, ours, theirs)
     if not paths or not merged.clashes:
@@ -62,7 +58,8 @@ class _Merge:
         self.mine = {path: trees.find_file(objects, ours, path) for path in self.changes}
         self.edits: dict[bytes, Entry | None] = {}
         self.clashes: dict[bytes, Clash] = {}
-        self.in_doubt = False
+        # Files of the base that git may follow to another path.
+        self.in_doubt: set[bytes] = set()
         # Additions that a rename accounts for.
         self.arrived: set[bytes] = set()
 
@@ -83,6 +80,12 @@ class _Merge:
             reason = "a file on one side and a folder on the other"
             self._clash(Clash(path, reason, None, None, self.edits[path], path))
         return Merged(tree, self._sorted_clashes())
+
+    def is_certain(self, clash: Clash) -> bool:
+        """Whether the file conflicts however the doubtful renames fall."""
+        return (
+            bool(clash.base and clash.ours and clash.theirs) and clash.origin not in self.in_doubt
+        )
 
     def _sorted_clashes(self) -> tuple[Clash, ...]:
         return tuple(self.clashes[path] for path in sorted(self.clashes))
@@ -121,7 +124,8 @@ class _Merge:
             reason = "renamed on one side, and of another type on the other"
         else:
             # Where it lands on a file that the other side added, git has rules of its own.
-            self.in_doubt |= not their_path and path in self.changes
+            if not their_path and path in self.changes:
+                self.in_doubt.add(old)
             self.edits[old] = None
             self._merge(path, base, ours, theirs, old)
             if not our_path and self.mine[path] and path not in self.clashes:
@@ -136,7 +140,7 @@ class _Merge:
         folders = self._removed_folders(added, self.ours)
         if not wanted and not folders:
             return {}
-        our_changes = trees.compare(self.objects, self.base, self.ours, with_edits=False)
+        our_changes = trees.added_or_removed(self.objects, self.base, self.ours)
         renames = self._find_renames(our_changes, wanted | _under(folders, our_changes), self.ours)
         for change, path in _displaced(added, folders, renames):
             self.arrived.add(change.path)

@@ -2,11 +2,11 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import pygit2
 from pygit2.enums import ObjectType
@@ -14,6 +14,9 @@ from pygit2.enums import ObjectType
 from gatekeeper.picks.errors import HistoryError, MissingObject
 from gatekeeper.picks.scratch import Scratch
 from gatekeeper.picks.text import to_text
+
+if TYPE_CHECKING:
+    from gatekeeper.picks.trees import Change
 
 # The twenty bytes that name a tree or a blob. Commits go by their hexadecimal `sha`.
 Id = bytes
@@ -78,8 +81,10 @@ class Objects:
         self.blob = lru_cache(32)(self.read)
         self.revision = lru_cache(8192)(self._revision)
         self.size = lru_cache(65536)(self._size)
-        # What the search for renames has worked out about each file.
-        self.chunks: dict[Id, Sequence[int]] = {}
+        # What the search for renames has worked out about each file, and each pair of folders.
+        self.sketches: dict[Id, int] = {}
+        self.weights: dict[Id, dict[int, int]] = {}
+        self.added_or_removed: dict[tuple[bytes, Id, Id], list[Change]] = {}
 
     def read(self, id: Id) -> bytes:
         return self._read(id)[1]

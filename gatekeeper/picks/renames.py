@@ -2,12 +2,11 @@
 
 import re
 import stat
-from array import array
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from functools import cache, partial
-from itertools import chain
+from itertools import accumulate
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -20,6 +19,8 @@ from gatekeeper.picks.trees import Change, Entry, folder_of, has_folder, name_of
 CHUNK = re.compile(rb".{0,63}+\n|.{64}")
 ALIKE, ALIKE_BY_NAME = 0.5, 0.75
 RENAME_LIMIT = 7000
+SKETCH_BITS = 8192
+MOST_WEIGHED = 1000
 
 # How many bytes of a file each distinct chunk makes up, by its hash.
 Weights = dict[int, int]
@@ -28,8 +29,8 @@ Weights = dict[int, int]
 class Renames(NamedTuple):
     # New paths by old ones.
     paths: dict[bytes, bytes]
-    # Whether a wanted file could as well have been paired otherwise.
-    in_doubt: bool
+    # The wanted files that could as well have been paired otherwise.
+    in_doubt: set[bytes]
 
 
 def find_renames(
@@ -47,7 +48,7 @@ class _Finder:
     def __init__(self, objects: Objects, changes: Iterable[Change]) -> None:
         self.objects = objects
         self.renames: dict[bytes, bytes] = {}
-        self.in_doubt = False
+        self.in_doubt: set[bytes] = set()
         self.gone: dict[bytes, Entry] = {}
         self.added: dict[bytes, Entry] = {}
         for path, old, new in changes:
@@ -61,8 +62,8 @@ class _Finder:
         gone, added = _by_content(self.gone, ids), _by_content(self.added, ids)
         for content in gone.keys() & added.keys():
             olds, news = gone[content], added[content]
-            if len(olds) + len(news) > 2 and any(old in wanted for old in olds):
-                self.in_doubt = True
+            if len(olds) + len(news) > 2:
+                self.in_doubt.update(old for old in olds if old in wanted)
             for old, new in zip(olds, news, strict=False):
                 self._pair(old, new)
 
@@ -102,33 +103,31 @@ class _Finder:
         olds = [path for path in self.gone if path in wanted]
         if not 0 < len(olds) * len(self.added) <= RENAME_LIMIT**2:
             return
+        taken_by: dict[bytes, bytes] = {}
         for _, new, old in sorted(self._scores(olds)):
             if old in self.gone and new in self.added:
                 self._pair(old, new)
+                taken_by[new] = old
             else:
-                self.in_doubt = True
+                self.in_doubt |= {old, taken_by.get(new, old)}
 
     def _scores(self, olds: list[bytes]) -> Iterable[tuple[float, bytes, bytes]]:
-        sizes = {old: size for old in olds if (size := self._size(self.gone[old]))}
-        olds = sorted(sizes, key=sizes.__getitem__)
-        weights = {old: self._weigh(self.gone[old].id) for old in sizes}
-        # For each chunk, the most that it weighs in any of the old files.
-        heaviest = dict(
-            sorted(chain(*(one.items() for one in weights.values())), key=itemgetter(1))
-        )
-        every_chunk = set(heaviest)
-        for new, entry in self.added.items():
-            size = self._size(entry)
-            least = bisect_left(olds, size * ALIKE, key=sizes.__getitem__)
-            near = olds[least : bisect_right(olds, size / ALIKE, key=sizes.__getitem__)]
-            if not near:
+        news = sorted((self._size(entry), new, entry.id) for new, entry in self.added.items())
+        for old in olds:
+            size = self._size(self.gone[old])
+            least = bisect_left(news, size * ALIKE, key=itemgetter(0))
+            near = news[least : bisect_right(news, size / ALIKE, key=itemgetter(0))]
+            if not (size and near):
                 continue
-            common = every_chunk.intersection(self._hashes(entry.id))
-            if sum(map(heaviest.__getitem__, common)) >= ALIKE * size:
-                mine = self._weigh(entry.id)
-                for old in near:
-                    if (score := _shared(weights[old], mine) / max(sizes[old], size)) >= ALIKE:
-                        yield -score, new, old
+            mine = self._weigh(self.gone[old].id)
+            sketch, most_shared = _sketch(mine), _most_shared(mine)
+            for its_size, new, id in near:
+                larger = max(size, its_size)
+                is_possible = (
+                    most_shared[(sketch & self._sketch_of(id)).bit_count()] >= ALIKE * larger
+                )
+                if is_possible and (score := _shared(mine, self._weigh(id)) / larger) >= ALIKE:
+                    yield -score, new, old
 
     def _pair(self, old: bytes, new: bytes) -> None:
         self.renames[old] = new
@@ -141,14 +140,19 @@ class _Finder:
         except MissingObject:
             return 0
 
-    def _hashes(self, id: Id) -> Sequence[int]:
-        if id not in self.objects.chunks:
-            self.objects.chunks[id] = array("q", list(map(hash, self._chunks(id))))
-        return self.objects.chunks[id]
+    def _sketch_of(self, id: Id) -> int:
+        if (sketch := self.objects.sketches.get(id)) is None:
+            sketch = self.objects.sketches[id] = _sketch(map(hash, self._chunks(id)))
+        return sketch
 
     def _weigh(self, id: Id) -> Weights:
-        counts = Counter(self._chunks(id))
-        return {hash(chunk): len(chunk) * count for chunk, count in counts.items()}
+        known = self.objects.weights
+        if id not in known:
+            if len(known) > MOST_WEIGHED:
+                known.clear()
+            counts = Counter(self._chunks(id))
+            known[id] = {hash(chunk): len(chunk) * count for chunk, count in counts.items()}
+        return known[id]
 
     def _chunks(self, id: Id) -> list[bytes]:
         data = self.objects.blob(id)
@@ -170,6 +174,19 @@ def _with_names(paths: Iterable[bytes], names: set[bytes]) -> dict[bytes, list[b
         if (name := name_of(path)) in names:
             found[name].append(path)
     return found
+
+
+def _sketch(hashes: Iterable[int]) -> int:
+    """A bit for each chunk. Files that share few bits share few chunks, which is quick to see."""
+    return sum(1 << bit for bit in {one % SKETCH_BITS for one in hashes})
+
+
+def _most_shared(weights: Weights) -> list[int]:
+    """The most bytes that another file can share with it, by the bits that their sketches share."""
+    by_bit: dict[int, int] = defaultdict(int)
+    for one, weight in weights.items():
+        by_bit[one % SKETCH_BITS] += weight
+    return list(accumulate(sorted(by_bit.values(), reverse=True), initial=0))
 
 
 def _shared(one: Weights, other: Weights) -> int:

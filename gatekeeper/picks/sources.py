@@ -12,6 +12,7 @@ from gatekeeper.picks import conventions, trees
 from gatekeeper.picks.fidelity import Comparison, compare_with_sources
 from gatekeeper.picks.log import Lines, Log, Logged, marks, names_in
 from gatekeeper.picks.objects import Id
+from gatekeeper.picks.trees import name_of
 
 MOST_KIN = 12
 # How many commits are weighed as the parts of a squash that names none, by its number of files.
@@ -46,6 +47,7 @@ class Tracer:
         self.before: Id = self.history.tree_before(commits[0].sha)
         self.after: Id = self.history.tree(commits[-1].sha)
         self._compared: dict[tuple[str, ...], Comparison] = {}
+        self._lines_shared: dict[str, Lines] = {}
 
     @cached_property
     def changes(self) -> list[trees.Change]:
@@ -88,7 +90,7 @@ class Tracer:
     def resembling(self, pool: Sequence[str]) -> list[str]:
         """The commits of a pool that share lines with this change or, failing that, files."""
         near = [sha for sha in pool if self.names & self.main.names(sha)]
-        return [sha for sha in near if self.lines & self.main.lines(sha)] or near
+        return [sha for sha in near if self._shared(sha)] or near
 
     def _stated(self) -> tuple[list[str], list[str]]:
         """What its trailers name: the commits on main, and the ids that lead to none."""
@@ -110,7 +112,7 @@ class Tracer:
         if stated and self.compare(stated).is_faithful:
             return self.compare(stated)
         differs = bool(stated) and self.compare(stated).code is Code.ALTERED
-        for sources in self._guesses() if self.changes else ():
+        for sources in self._guesses(stated) if self.changes else ():
             if sources and self._fits_its_claims(sources, stated):
                 comparison = self.compare(sources)
                 # Once a likelier source has replayed cleanly and differed, only equality will do.
@@ -129,11 +131,13 @@ class Tracer:
             return False
         if len(sources) == 1:
             return True
-        claims = {*stated, *self._kin, *self._cited, *self.named}
-        is_claimed = {not claims.isdisjoint(self.main.family(sha)) for sha in sources}
-        return len(is_claimed) == 1
+        return len(self._claimed(sources, stated)) in (0, len(sources))
 
-    def _guesses(self) -> Iterator[list[str]]:
+    def _claimed(self, shas: Iterable[str], stated: Sequence[str]) -> list[str]:
+        claims = {*stated, *self._kin, *self._cited, *self.named}
+        return [sha for sha in shas if not claims.isdisjoint(self.main.family(sha))]
+
+    def _guesses(self, stated: list[str]) -> Iterator[list[str]]:
         """Sets of sources, the cheapest and likeliest first."""
         yield from ([sha] for sha in self._kin)
         named = [sha for sha in self.named if self.main.names(sha) <= self.names]
@@ -143,10 +147,13 @@ class Tracer:
             [sha for sha in self._cited if self.main.names(sha) <= self.names]
         )
         same_files = self._foreign(self.main.by_names.get(self.names, []))
-        same_size = self.main.with_growth(self.main.growth(self.changes), same_files)
+        same_files = [sha for sha in same_files if self._fits_its_claims([sha], stated)]
+        same_size = same_files and self.main.with_growth(self.main.growth(self.changes), same_files)
         yield from [[sha] for sha in same_size if self.main.lines(sha) == self.lines][-MOST_KIN:]
-        for share in (0.5, 0.9, 1.0):
-            yield self._parts(share)
+        # Beside a stated source, no other fits unless it is claimed too.
+        pool = self._claimed(self._pool, stated) if stated else self._pool
+        for share in (0.5, 0.9, 1.0) if pool != stated else ():
+            yield self._parts(share, pool)
 
     @cached_property
     def _kin(self) -> list[str]:
@@ -177,22 +184,31 @@ class Tracer:
         return self._foreign(shas)[:MOST_PARTS]
 
     @cached_property
-    def _shares(self) -> dict[str, float]:
-        """For commits that keep to its files, the share of their lines that it has too."""
+    def _pool(self) -> list[str]:
+        """What may be a part of it: commits that it refers to, or that keep to its files."""
         within = [
             s for n, shas in self.main.by_names.items() if n and n <= self.names for s in shas
         ]
         nearest = sorted(self._foreign(within), key=self._apart)
         nearest = nearest[: min(MOST_PARTS, FEWEST_PARTS + 4 * len(self.names))]
         pool = dict.fromkeys([*self.named, *self._cited, *nearest])
-        return {sha: self._share(sha) for sha in pool if self.names & self.main.names(sha)}
+        return [sha for sha in pool if self.names & self.main.names(sha)]
 
-    def _share(self, sha: str) -> float:
-        theirs = self.main.lines(sha)
-        return len(theirs & self.lines) / len(theirs) if theirs else 0
+    def _shared(self, sha: str) -> Lines:
+        """The lines that a commit has in common with it. Other files need no diff."""
+        if sha not in self._lines_shared:
+            names = self.main.names(sha)
+            mine = self.main.lines_of(one for one in self.changes if name_of(one.path) in names)
+            self._lines_shared[sha] = mine & self.main.lines(sha)
+        return self._lines_shared[sha]
 
-    def _parts(self, share: float) -> list[str]:
-        return self._without_repeats([sha for sha, its in self._shares.items() if its >= share])
+    def _having(self, share: float, shas: Iterable[str]) -> list[str]:
+        """The commits of which it has this share of the lines."""
+        lines = self.main.lines
+        return [sha for sha in shas if len(self._shared(sha)) >= share * len(lines(sha)) > 0]
+
+    def _parts(self, share: float, pool: Iterable[str]) -> list[str]:
+        return self._without_repeats(self._having(share, pool))
 
     def _without_repeats(self, shas: list[str]) -> list[str]:
         """Leaves out commits whose merge is among them, and those that add no line of their own."""
@@ -203,7 +219,7 @@ class Tracer:
             if sha == (by := self.main.landed_by.get(sha, sha)) or by not in shas
         ]
         for sha in sorted(outer, key=lambda sha: -len(self.main.lines(sha))):
-            if sha in self.named or not self.main.lines(sha) & self.lines <= covered:
+            if sha in self.named or not self._shared(sha) <= covered:
                 kept.append(sha)
                 covered |= self.main.lines(sha)
         return kept
@@ -220,11 +236,10 @@ class Tracer:
             is_telling = any(len(self.main.by_mark[mark]) <= 3 for mark in shared)
             if likeness > 0 or (is_telling and not strictly):
                 scored.append((likeness + (0.3 if is_telling else 0), [sha]))
-        cited = [sha for sha in self._cited if self._shares.get(sha, 0) >= 0.5]
-        if cited := self._without_repeats(cited):
+        if cited := self._parts(0.5, filter(self._pool.__contains__, self._cited)):
             scored.append((self._likeness(cited), cited))
-        groups = [self._parts(0.9), self._parts(ALIKE)]
-        for sources in [*groups, *([sha] for sha, share in self._shares.items() if share >= ALIKE)]:
+        groups = [self._parts(share, self._pool) for share in (0.9, ALIKE)]
+        for sources in filter(None, [*groups, *([sha] for sha in self._having(ALIKE, self._pool))]):
             if (likeness := self._likeness(sources)) >= ALIKE and self._fits_its_claims(sources):
                 scored.append((likeness, sources))
         return max(scored, key=lambda pair: pair[0])[1] if scored else []

@@ -21,6 +21,7 @@ from gatekeeper.picks.objects import EMPTY_TREE, Id, Objects
 FOLDER, FILE, EXECUTABLE, SYMLINK, SUBMODULE = 0o40000, 0o100644, 0o100755, 0o120000, 0o160000
 DEEPEST = 200
 MOST_CHANGES = 1_000_000
+MOST_REMEMBERED = 10_000
 RECORD = re.compile(rb"[0-7]++ [^\0]++\0.{20}", re.DOTALL)
 RECORDS_THEN_MODE = re.compile(rb"(?:[^\0]++\0.{20})*+([0-7]+)", re.DOTALL)
 
@@ -83,22 +84,45 @@ def share_an_entry(objects: Objects, one: Id, other: Id) -> bool:
     return any(record[0] in theirs for record in RECORD.finditer(objects.tree(one)))
 
 
-def compare(objects: Objects, old: Id, new: Id, *, with_edits: bool = True) -> list[Change]:
+def compare(objects: Objects, old: Id, new: Id) -> list[Change]:
     """The files that differ, sorted by path. A rename is a deletion and an addition."""
     changes: list[Change] = []
     pending = [(b"", old, new)] if old != new else []
     while pending:
         prefix, old, new = pending.pop()
-        files, folders = _compare_folder(prefix, objects.tree(old), objects.tree(new), with_edits)
+        files, folders = _compare_folder(prefix, objects.tree(old), objects.tree(new), True)
         changes += files
         pending += reversed(folders)
-        if len(changes) + len(pending) > MOST_CHANGES:
-            raise HistoryError(f"A change has over {MOST_CHANGES:,} files. Split it.")
+        _check_size(len(changes) + len(pending))
     return sorted(changes, key=itemgetter(0))
 
 
-# Each search for renames compares much the same two trees as the last.
-@lru_cache(8192)
+def added_or_removed(objects: Objects, old: Id, new: Id) -> list[Change]:
+    """As `compare`, but it may leave out files that were only edited."""
+    if len(objects.added_or_removed) > MOST_REMEMBERED:
+        objects.added_or_removed.clear()
+    return sorted(_added_or_removed(objects, b"", old, new), key=itemgetter(0))
+
+
+def _added_or_removed(objects: Objects, prefix: bytes, old: Id, new: Id) -> list[Change]:
+    # Each search for renames compares much the same two trees as the last.
+    if (found := objects.added_or_removed.get((prefix, old, new))) is None:
+        files, folders = _compare_folder(prefix, objects.tree(old), objects.tree(new), False)
+        found = list(files)
+        for folder in folders:
+            found += _added_or_removed(objects, *folder)
+            _check_size(len(found))
+        objects.added_or_removed[prefix, old, new] = found
+    return found
+
+
+def _check_size(files: int) -> None:
+    if files > MOST_CHANGES:
+        raise HistoryError(f"A change has over {MOST_CHANGES:,} files. Split it.")
+
+
+# A source is compared with its parent once to be recognised, and again to be replayed.
+@lru_cache(1024)
 def _compare_folder(
     prefix: bytes, old: bytes, new: bytes, with_edits: bool
 ) -> tuple[list[Change], list[tuple[bytes, Id, Id]]]:
