@@ -5,12 +5,11 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from gatekeeper.ci.annotations import failure_messages
-from gatekeeper.ci.github_reruns import refusals_as_certain
 from gatekeeper.ci.provider import Report, RerunRefused
 from gatekeeper.errors import GatekeeperError
 from gatekeeper.gate.findings import LogRule, Reading
 from gatekeeper.gate.grouping import grouped
-from gatekeeper.gate.runs import ACTIONS, REPORTED, Evidence, Job, Run
+from gatekeeper.gate.runs import REPORTED, Evidence, Job, Run
 from gatekeeper.github.checks import CheckRun, CheckSuite, Status
 from gatekeeper.github.repos import RepoApi
 from gatekeeper.logs import read_notes
@@ -96,13 +95,8 @@ class ReportedProvider:
         return run
 
     def rerun(self, run: Run, jobs: Sequence[Job]) -> None:
-        latest = run.jobs[-1].id
-        if not latest.startswith(_CHECK):
-            raise RerunRefused(
-                f"GitHub cannot rerun the status {run.title}. Rerun it in its own CI."
-            )
-        with refusals_as_certain(run):
-            self._repo.checks.rerequest(int(latest.removeprefix(_CHECK)))
+        """GitHub lets only the App that made a check ask for it again."""
+        raise RerunRefused(f"GitHub cannot rerun {run.title}. Rerun it in its own CI.")
 
 
 def _web_link(url: str) -> str:
@@ -158,7 +152,6 @@ def _run(pipeline: str, attempts: Sequence[Report]) -> Run:
         url=latest.url,
         check_names=(latest.name,),
         app_id=latest.app_id,
-        can_rerun=bool(latest.app) and latest.app != ACTIONS,
     )
 
 

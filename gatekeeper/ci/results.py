@@ -168,7 +168,7 @@ class Results:
             cause = _cause(name, error)
         # What passed is in no doubt, and what still runs is awaited anyway.
         return [
-            replace(run, problem=cause, can_rerun=False)
+            replace(run, problem=cause)
             if run.outcome.ended and run.outcome not in (Outcome.PASSED, Outcome.SKIPPED)
             else run
             for run in self._reported.runs(sha, reports)

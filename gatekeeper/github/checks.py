@@ -135,9 +135,6 @@ class Checks(Subject):
         path = f"{self._root}/check-runs/{check_id}/annotations"
         return list(islice(pages.each(self._http, Annotation, path), limit))
 
-    def rerequest(self, check_id: int) -> None:
-        self._http.write("POST", f"{self._root}/check-runs/{check_id}/rerequest")
-
     def statuses(self, sha: str) -> list[Status]:
         """Every status that was ever set on a commit, oldest first."""
         path = f"{self._root}/commits/{full_sha(sha)}/statuses"

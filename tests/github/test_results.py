@@ -117,13 +117,13 @@ def test_a_statuses_link_is_shown_but_never_fetched(repo, pr, api, results, else
         results.rerun(run, run.jobs)
 
 
-def test_a_rerequest_that_github_forbids_is_refused(github, repo, pr, results):
+def test_another_apps_check_is_not_offered_a_rerun_that_github_forbids(github, repo, pr, results):
     repo.add_check(pr.head, "gpu", app="one", conclusion="failure")
     (run,) = results.runs_on(pr.head)
-    github.faults.add("POST */rerequest", status=403)
 
-    with pytest.raises(RerunRefused, match="from its own page"):
+    with pytest.raises(RerunRefused, match="its own CI"):
         results.rerun(run, run.jobs)
+    assert (run.can_rerun, github.journal.writes) == (False, 0)
 
 
 @pytest.mark.parametrize("error", [Unavailable("Outside is down."), KeyError("secret")], ids=repr)
