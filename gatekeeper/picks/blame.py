@@ -39,6 +39,11 @@ class Blame:
         listed = history.git("rev-list", "--parents", "--reverse", *self._range).decode()
         rows = [line.split() for line in listed.splitlines()]
         self._position = {row[0]: n for n, row in enumerate(rows)}
+        # Another project's history, which main took in with a merge. Only that merge can be picked.
+        self._foreign: set[str] = set()
+        for sha, *parents in rows:
+            if self._foreign.issuperset(parents):
+                self._foreign.add(sha)
         # Whole PRs are what was reviewed. Where they drag in too much, their commits may not.
         has_merges = any(len(row) > 2 for row in rows)
         self._walks = ["--first-parent", "--no-merges"] if has_merges else ["--first-parent"]
@@ -118,7 +123,8 @@ class Blame:
 
     def _list_touching(self, walk: str, path: bytes) -> list[str]:
         self.effort.spend(STEPS_TO_START + len(self._position) // COMMITS_A_STEP)
-        return self.history.rev_list(walk, *self._range, "--", path)
+        touching = self.history.rev_list(walk, *self._range, "--", path)
+        return [sha for sha in touching if sha not in self._foreign]
 
     def _read_edit(self, sha: str, path: bytes) -> tuple[Edit, bytes | None]:
         """With the file's former path, if the commit renamed it."""

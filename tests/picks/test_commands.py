@@ -131,6 +131,7 @@ def refusal(result):
         (["pick", "--onto", RELEASE, f"main..{RELEASE}"], "Write the older end first"),
         (["pick", "--onto", RELEASE, f"{RELEASE}...main"], "with two dots"),
         (["audit", "--main", "main", RELEASE], f"Write main..{RELEASE}"),
+        (["audit", "--main", "main", f"{RELEASE}..main"], "would be its own source"),
         (["pick", "main"], "Give either --onto"),
         (["audit", "--main", "main", "main..orphan"], "unrelated histories"),
         (["audit", "--main", "main", "main"], "is not a range"),

@@ -120,6 +120,15 @@ def test_merge_of_main_into_a_topic_is_never_offered(repo):
     assert needed(repo, repo.commit("topic", "Fix", edit("ops", line7="b"))) == [first]
 
 
+def test_another_projects_history_is_offered_only_by_its_merge(repo):
+    repo.commit("library", "Root", edit("lib"))
+    merge = repo.commit("main", "Take it in", edit("lib") | edit("io", line3="main"), ["library"])
+    fix = repo.commit("main", "Fix", edit("lib", line7="x"))
+    assert needed(repo, fix) == [merge]
+    repo.commit(RELEASE, "Own", edit("io", line3="own"))
+    assert needed(repo, fix) is None
+
+
 def chain(repo, length):
     return [repo.commit("main", "Step", edit("ops", line7=str(n))) for n in range(length)]
 

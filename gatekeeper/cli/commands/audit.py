@@ -40,6 +40,11 @@ def command(repo: Path, mains: tuple[str, ...], diff: bool, as_json: bool, span:
     history = open_history(repo)
     with progress("Reading the history") as report:
         release = Range(history, base, head or "HEAD", mains)
+        if release.head in release.mains and release.own.commits:
+            raise GatekeeperError(
+                f"--main names the head of {span}, so each commit would be its own source. "
+                "Name the branch that the picks come from."
+            )
         picks = release.audit(details=diff, progress=report)
     if as_json:
         by_sha = {pick.commit.sha: pick for pick in picks}

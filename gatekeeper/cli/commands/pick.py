@@ -48,8 +48,11 @@ def command(
     named = [sha for typed in commits for sha in _commits(history, typed)]
     tasks = [(history.resolve(onto), named)] if onto else _read(history)
     for base, shas in tasks:
-        with progress(f"Replaying onto {base[:10]}"), history.objects.temporarily():
-            trials = list(try_in_turn(history, base, shas, prerequisites, quick=stdin and as_json))
+        trials = []
+        with progress(f"Replaying onto {base[:10]}") as report, history.objects.temporarily():
+            for trial in try_in_turn(history, base, shas, prerequisites, quick=stdin and as_json):
+                trials.append(trial)
+                report(f"Replayed {len(trials):,} of {len(shas):,} commits onto {base[:10]}")
         applied = False
         for trial in trials:
             conflicts |= trial.outcome is Outcome.CONFLICT
