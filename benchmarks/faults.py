@@ -17,7 +17,7 @@ WAYS = ("serve", "procfile")
 
 @click.command(help=__doc__)
 @click.option("--seed", default=1, show_default=True)
-@click.option("--pulls", default=120, show_default=True, help="How many PRs, for each way.")
+@click.option("--pulls", default=200, show_default=True, help="How many PRs, for each way.")
 @click.option("--way", "ways", type=click.Choice(WAYS), multiple=True, default=WAYS)
 @click.option("--without", type=click.Choice(list(GUARDS)), help="Take this guard out.")
 @click.option("--keep", type=click.Path(path_type=Path), help="A new folder for homes and logs.")

@@ -58,7 +58,6 @@ GUARDS = {
         "    send_again(repo, place, asked, record, lease)",
         "",
         ("is_rerun",),
-        needs_storm=True,
     ),
     "lost-command": Guard(
         "endings",

@@ -120,7 +120,8 @@ def run(folder, seed, pulls, servers=None, without=None, only=(), most_decks=mat
     """`servers` are Redis and PostgreSQL, for the Procfile. `only` names the stories to play.
 
     Processes and servers are left alone after `most_decks` turns of each kind of fault.
-    With none, the only fault is a lost reply to the first write of each kind.
+    With none, the only faults are a lost reply to the first write of each kind, and an error for
+    the second rerun and the second reply.
     """
     every = stories.OF_A_PULL + stories.OF_A_REPOSITORY
     with Sandbox() as sandbox, ExitStack() as running:

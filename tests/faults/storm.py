@@ -60,9 +60,11 @@ class Storm:
         return len(self.github.journal) + self.courier.attempts
 
     def lose_first_replies(self):
-        """Left to chance, a short run might never try the guards against doubling."""
+        """Left to chance, a short run might never try the guards against doubling and loss."""
         for write, pattern in WRITES.items():
             self._site(write).faults.add(pattern, "lost_reply", times=1)
+        for write in ("rerun", "reply"):
+            self.github.faults.add(WRITES[write], "error", times=1)
 
     def begin(self):
         self._lay_ambush("check", times=1)

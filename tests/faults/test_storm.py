@@ -21,6 +21,8 @@ def servers(request):
         yield request.getfixturevalue("redis_server"), postgres.start()
 
 
+# It waits for what happens and not for the clock, so a busy machine only makes it slow.
+@pytest.mark.timeout(1200)
 def test_every_promise_holds_through_one_fault_of_each_kind(servers, tmp_path):
     outcome = harness.run(tmp_path, 1, EVERY_STORY_ONCE, servers, most_decks=1)
 

@@ -6,6 +6,8 @@ import jwt
 import pytest
 import requests
 
+from tests.support.servers import wait_until
+
 
 @pytest.mark.parametrize("claims", [{"iss": "1"}, {"exp": 1}, {"exp": 2**33}])
 def test_a_bad_jwt_is_refused(github, connect, claims):
@@ -110,6 +112,13 @@ def test_an_error_prevents_a_write_but_a_lost_reply_does_not(github, repo, app):
 
     assert statuses == [500, 502, 201]
     assert [issue.title for issue in repo.issues.values()] == ["1", "2"]
+
+
+def test_a_write_can_take_effect_after_its_error(github, repo, app):
+    github.faults.add("POST */issues", "late_effect", seconds=0.05)
+
+    assert app.post("~/issues", json={"title": "Late"}).status_code == 502
+    assert wait_until(lambda: repo.issues)[1].title == "Late"
 
 
 def test_a_fault_can_act_while_it_holds_a_request(github, repo, app):
