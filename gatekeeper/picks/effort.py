@@ -2,10 +2,10 @@
 
 import time
 
-# A step is about a tenth of a millisecond: as much as merging one small file.
-THOROUGH, BRIEF = 100_000, 10_000
+# A step takes under a tenth of a millisecond, and merging a small file takes a few.
+THOROUGH, BRIEF = 200_000, 20_000
 # Only a machine that is all but stuck should get this far.
-SECONDS = 120.0
+SECONDS = 300.0
 
 
 class Spent(Exception):

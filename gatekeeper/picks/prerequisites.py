@@ -159,8 +159,8 @@ class _Search:
                 new = (one for one in suspects if one not in chosen and one not in refused)
                 if found := next(self._usable(new, chosen, room), None):
                     return found
-            # Only a conflict over where a file is may go with the commit that mends another.
-            if clash.base and clash.ours and clash.theirs:
+            # Only a conflict over where a new file goes may end with the commit that mends another.
+            if clash.base and clash.theirs:
                 break
         return None
 

@@ -20,7 +20,7 @@ from gatekeeper.picks.replay import describe, merge_base_of, replay
 
 COMMITTER = "Gatekeeper", "gatekeeper@localhost"
 # Later conflicts of one round get a brief search.
-MOST_SEARCHED_THOROUGHLY = 8
+MOST_SEARCHED_THOROUGHLY = 4
 ENCODING = re.compile(rb"^encoding .*\n", re.MULTILINE)
 TRAILER = re.compile(rb"[\w-]+: |\(cherry picked from commit ")
 
