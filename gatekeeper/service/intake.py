@@ -179,6 +179,9 @@ class _Intake:
         if event.part_of_run:
             return
         for pull in on_head:
+            if pull.status == "merged":
+                # Its runs may be the only test that the branch's tip has.
+                self._mark(due.release(self.repo.id, pull.base))
             if event.outcome.ended and pull.status != "closed":
                 self._wake_others_that_fail(pull.base, pull.number)
         if not any(pull.status == "open" for pull in on_head):

@@ -24,6 +24,20 @@ def test_a_release_is_ready_once_ci_passes_on_its_very_commit(desk):
     assert [point.waiting for point in points] == [0, 1, 0]
 
 
+def test_a_rerun_of_the_merged_pr_that_tested_the_tip_takes_the_green_back_at_once(desk):
+    desk.repo.add_workflow("ci.yml", "CI", ["test"], on={"pull_request": None})
+    desk.repo.branch("rel-2.0")
+    pr = desk.world.open_pick("rel-2.0")
+    run = pr.start_run("CI").finish()
+    desk.world.drain()
+    pr.merge()
+    assert desk.release("rel-2.0").state == "ready"
+
+    run.rerun(failed_only=False)
+    desk.world.drain()
+    assert desk.stored("rel-2.0").state == "waiting"
+
+
 def test_a_failure_on_the_tip_has_no_excuse_and_a_waiver_holds_for_that_commit(desk):
     def fail():
         desk.repo.start_run("CI", RELEASE).finish(failing={"test": logs.pytest_failure("t.py::a")})
