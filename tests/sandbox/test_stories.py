@@ -3,6 +3,7 @@ import requests
 
 from gatekeeper.sandbox import Refused
 from gatekeeper.sandbox.stories import Demo
+from gatekeeper.sandbox.stories.aftermath import GPUS_BUSY_FOR_LOOKS
 from tests.support.openapi import assert_valid_traffic
 
 
@@ -35,6 +36,23 @@ def test_each_story_ends_as_it_is_told(demo):
     ]
     told = " ".join(demo.narration)
     assert all(f"#{pull.number} " in told for pull in pulls.values() if not pull.merged)
+
+
+def test_afterwards_ci_passes_on_new_prs_and_tips_and_the_gpus_come_free(demo):
+    aftermath, cuda = demo.aftermath(), demo.pulls["cuda"]
+    max(demo.repo.actions.runs.values(), key=lambda run: run.workflow.name == "CUDA").rerun()
+    pull = demo.repo.open_pr(demo.release, picks=[demo.repo.land({"new.py": ""})])
+    tip = demo.pulls["skip twin"].merge(bypass=True)
+
+    aftermath.look()
+    assert {result for _, result in results(pull)} == {"success"}
+    assert {run.conclusion for run in demo.repo.checks.latest(tip)} == {"success"}
+    assert None in dict(results(cuda)).values()
+
+    for _ in range(GPUS_BUSY_FOR_LOOKS):
+        aftermath.look()
+    assert {result for _, result in results(cuda)} == {"success"}
+    assert not results(demo.pulls["conflict"])
 
 
 def test_one_outstanding_request_applies_and_one_needs_a_prerequisite(demo):

@@ -55,7 +55,8 @@ def command(port: int, pace: float) -> None:
             click.echo(f"To try the commands, run this in another terminal: . {settings}")
             click.echo(f"  gatekeeper release {demo.repo.full_name} {demo.release}")
             click.echo("Ctrl-C ends the demo, and nothing of it is kept.")
-            service.wait()
+            with demo.aftermath().running():
+                service.wait()
 
 
 def _save_settings(folder: Path, url: str, token: str) -> str:

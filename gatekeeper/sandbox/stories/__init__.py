@@ -6,6 +6,7 @@ from contextlib import ExitStack
 
 from gatekeeper.sandbox import PullRequest, Sandbox
 from gatekeeper.sandbox.providers import Azure, Jenkins
+from gatekeeper.sandbox.stories.aftermath import Aftermath
 from gatekeeper.sandbox.stories.plots import STORIES
 from gatekeeper.sandbox.stories.project import RELEASE, Project
 
@@ -42,3 +43,6 @@ class Demo(ExitStack):
             for beat in story(self._project):
                 narrate(beat)
                 time.sleep(SECONDS_PER_BEAT * pace)
+
+    def aftermath(self) -> Aftermath:
+        return Aftermath(self._project)
