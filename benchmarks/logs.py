@@ -51,6 +51,14 @@ def xml_bomb() -> Iterator[bytes]:
     yield f'<!DOCTYPE a [<!ENTITY e0 "a">{entities}]><testsuite>&e9;</testsuite>'.encode()
 
 
+def reported_output() -> Iterator[bytes]:
+    yield b"<testsuite>"
+    for case in range(100):
+        yield f'<testcase name="t{case}"><failure/><system-out>'.encode()
+        yield from lines("error: no key number {0} in the table of contents\n", 20_000)
+        yield b"</system-out></testcase>"
+
+
 def letters() -> Iterator[bytes]:
     rng = random.Random(0)
     return ("".join(rng.choices("ab", k=5000)).encode() + b"\n" for _ in range(4000))
@@ -68,6 +76,7 @@ INPUTS: dict[str, Callable[[], Iterable[bytes]]] = {
     "a million failures in JUnit": lambda: chain(
         [b"<testsuite>"], lines('<testcase name="t{0}"><failure/></testcase>', 10**6)
     ),
+    "100 MB of output in JUnit": reported_output,
     "an XML bomb": xml_bomb,
 }
 

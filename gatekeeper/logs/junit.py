@@ -23,6 +23,8 @@ from gatekeeper.logs.reports import Report, is_verdict
 CHUNK = limits.MIB
 SNIFFED = 4096
 OUTPUT_LENGTH = limits.MIB
+# Reading even a short output takes as long as this much of it.
+LEAST_OUTPUT = 2048
 _CUT_BY_CTEST = "output was removed since it exceeds the threshold"
 # Runners leave these in, though XML forbids them.
 _COLOURS = re.compile(rb"(?:\x1b|&#27;|&#x1[Bb];)(?:\[[0-9;]*m)?")
@@ -105,7 +107,7 @@ class _Parser:
         self._suites: list[_Suite] = []
         self._case: _Case | None = None
         self._message = self._text = ""
-        self._depth = self._failures = self._checksum = 0
+        self._depth = self._failures = self._checksum = self._output = 0
         self._seen_junit = False
 
     def parse(self, chunks: Iterable[bytes]) -> None:
@@ -163,7 +165,7 @@ class _Parser:
             self._close_failure()
         elif tag in _OUTPUTS and self._case and self._case.lacks_error:
             self._expat.CharacterDataHandler = None
-            self._case.printed += _errors_in(self._text)
+            self._close_output(self._case)
         elif tag == "testcase" and (case := self._case):
             self._case = None
             self._failures += case.failed and not case.errors
@@ -184,6 +186,13 @@ class _Parser:
             self.report.add(name, error, self._expat.CurrentLineNumber)
         elif len(self._case.errors) < 100:
             self._case.errors.append(error)
+
+    def _close_output(self, case: _Case) -> None:
+        if self._text.strip():
+            self._output += max(len(self._text), LEAST_OUTPUT)
+            if self._output > limits.REPORT_OUTPUT_BYTES:
+                raise limits.LimitReached("its tests give too much output in place of errors")
+            case.printed += _errors_in(self._text)
 
     def _close_suite(self, suite: _Suite) -> None:
         missing = suite.claimed - (self._failures - suite.failures_before)
@@ -206,7 +215,7 @@ class _Parser:
 
 def _errors_in(output: str) -> list[str]:
     """A program's passing cases and its timings are no part of its failure."""
-    if not output.strip() or len(output) >= OUTPUT_LENGTH or _CUT_BY_CTEST in output:
+    if len(output) >= OUTPUT_LENGTH or _CUT_BY_CTEST in output:
         return []
     reading = read_log([output.encode()])
     causes = () if reading.partial else reading.causes

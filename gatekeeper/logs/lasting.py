@@ -107,7 +107,7 @@ def lasting(text: str) -> str:
 
 def lasting_name(test: str) -> str:
     """A test's parameters tell it from its siblings, even where they look like dates or sizes."""
-    return _OBJECT_ID.sub("", normalize("NFC", test))
+    return _OBJECT_ID.sub("", normalize("NFC", test).replace("\N{NO-BREAK SPACE}", " "))
 
 
 def without_numbers(text: str) -> str:

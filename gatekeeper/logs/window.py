@@ -9,6 +9,8 @@ SIZE = 8 * limits.MIB
 # What surrounds a window, for the messages that begin on one side of its edge and end on the other.
 MARGIN = 256 * 1024
 ESCAPE, CARET, TAB = b"\x1b^\t"
+# What a log copied from a web page has for some of its spaces.
+NO_BREAK_SPACE = "\N{NO-BREAK SPACE}".encode()
 JUNK_SAMPLE = 64 * 1024
 _CONTROLS = bytes([*range(7), *range(16, 27), *range(28, 32)])
 
@@ -43,6 +45,8 @@ def clean(lines: list[bytes]) -> list[bytes]:
             lines = [_last_drawn(line) if _BACK.search(line) else line for line in lines]
             text = b"\n" + b"\n".join(lines)
         text = _ESCAPES.sub(b"", text)
+    if NO_BREAK_SPACE[0] in text:
+        text = text.replace(NO_BREAK_SPACE, b" ")
     if CARET in text:
         text = _GH_COLOURS.sub(b"", text)
     if TAB in text and b"Z " in text:

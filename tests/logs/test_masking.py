@@ -98,6 +98,11 @@ def test_output_in_no_known_words_is_compared_by_how_it_ends():
     assert not explained(other, by=one)
 
 
+def test_a_log_copied_from_a_web_page_reads_the_same():
+    log = CTEST.format("sum is odd\n")
+    assert read(log.replace("% tests", "%\N{NO-BREAK SPACE}tests")) == read(log)
+
+
 def test_a_programs_passing_cases_do_not_count():
     assert explained(CTEST.format(gtest("Adds", passing="New")), by=CTEST.format(gtest("Adds")))
 
@@ -115,6 +120,11 @@ def test_a_report_supplies_the_programs_errors():
 )
 def test_a_report_without_the_whole_output_does_not(output):
     assert combine(read(CTEST.format("")), ctest_report(output)).partial == limits.NAMES_ONLY
+
+
+def test_only_so_much_output_is_read(monkeypatch):
+    monkeypatch.setattr(limits, "REPORT_OUTPUT_BYTES", 10_000)
+    assert "too much output" in ctest_report("odd\n" * 3000).partial
 
 
 def test_a_report_makes_up_for_nothing_else():
