@@ -15,7 +15,9 @@ from gatekeeper.logs.window import clean
 MOST_LINES = 60
 ENOUGH_LINES = 3
 BATCH = 12
-_COMMAND = r"\$ |\++ ?[\w./]|> [\w@]|\[command\]|##\["
+_COMMAND = r"\$ |\++ ?[\w./]|> (?:\S*@|Task |Configure )|\[command\]|##\["
+# npm's echo of a script, or the heading of one of a report's sections.
+_HEADING = r"> \w"
 
 
 def last_words(scan: Scan, notes: list[Note]) -> Note | None:
@@ -52,7 +54,9 @@ def _paragraph(scan: Scan, silent: tuple[Role, ...]) -> list[tuple[int, str]]:
         if not text or matcher(_COMMAND)(text) or matcher(CHATTER)(text):
             if len(said) >= ENOUGH_LINES:
                 break
-        elif not is_frame(text) and not ((rule := classify(line)) and rule.role in silent):
+        elif is_frame(text) or matcher(_HEADING)(text):
+            continue
+        elif not ((rule := classify(line)) and rule.role in silent):
             said.append((scan.last_line - back, text))
             if len(said) == MOST_LINES:
                 break

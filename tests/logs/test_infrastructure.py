@@ -39,6 +39,12 @@ def test_faults_of_the_machinery(output):
         "Error: dial tcp 127.0.0.1:5432: connect: connection refused",
         "Error: a dead link. Making too many requests at once can cause this.",
         "java.net.UnknownHostException: nowhere\nTests run: 3, Failures: 1, Errors: 0, Skipped: 0",
+        "main.c:9:12: error: 'ETIMEDOUT' undeclared\n    9 |   return ETIMEDOUT;",
+        "Net.java:9: error: unreported exception UnknownHostException",
+        "net.py:1:1: F401 'requests.ReadTimeoutError' imported but unused",
+        "[main] WARN retry later: ECONNRESET\nfrob: error: no such key",
+        "fetch: Connection reset by peer\nAssertionError: no page\n2 tests failed of 9",
+        'Get "http://web:8080/health": EOF',
     ],
 )
 def test_faults_of_the_project(output):
@@ -63,21 +69,6 @@ def test_each_failed_steps_root_cause_comes_early():
     many = "\n".join(f"a{n}.py:1:1: F401 unused" for n in range(20))
     log = actions_log(step("flake8", many, True), step("./ci.sh", "KeyError: 'sum'", True))
     assert "KeyError: 'sum'" in texts(read(log))[:5]
-
-
-@pytest.mark.parametrize(
-    "output",
-    [
-        "main.c:9:12: error: 'ETIMEDOUT' undeclared\n    9 |   return ETIMEDOUT;",
-        "Net.java:9: error: unreported exception UnknownHostException",
-        "net.py:1:1: F401 'requests.ReadTimeoutError' imported but unused",
-        "[main] WARN retry later: ECONNRESET\nfrob: error: no such key",
-        "fetch: Connection reset by peer\nAssertionError: no page\n2 tests failed of 9",
-        'Get "http://web:8080/health": EOF',
-    ],
-)
-def test_a_network_errors_name_alone_is_no_fault_of_the_network(output):
-    assert read(failed_step(output)).kind is not Kind.INFRA
 
 
 def test_cmakes_wrappers_do_not_hide_a_failed_download():

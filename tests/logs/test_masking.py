@@ -67,6 +67,11 @@ def test_what_does_not(line):
     assert explained(failed_step(f"{line}\n{KNOWN}"), by=failed_step(KNOWN))
 
 
+def test_each_section_of_an_unknown_tools_report_counts():
+    dupes = "> Dupes\n  1. a.md\n  2. b.md\n  3. c.md\n"
+    assert not explained(f"> Links\n  1. d.md\n{dupes}", by=dupes)
+
+
 def test_the_title_of_a_new_passing_suite_does_not_count():
     run = "  1 passing (4ms)\n  1 failing\n\n  1) adds:\n     AssertionError: not 3\n"
     assert explained(f"  when the input is invalid\n    ✓ says so\n{run}", by=run)
