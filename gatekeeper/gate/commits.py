@@ -48,6 +48,8 @@ class Prerequisites:
     cut_short: bool = False
     # Picks them and the commits that need them, in the order that was proved.
     command: str = ""
+    # Where none were found: what last changed the colliding lines on main, to resolve them by.
+    blamed: tuple[Commit, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -127,6 +127,8 @@ def _conflict(report: PickReport, branch: str) -> Item:
         next_step = f"Pick {name_commits(needed.commits)} first: replay shows that it then applies."
     elif needed.cut_short:
         next_step += " The search for a missing earlier commit was cut short."
+    if needed.blamed:
+        next_step += f" On main, it builds on {name_commits(needed.blamed)}."
     return Item(
         key="conflict",
         section=Section.PICKS,

@@ -9,6 +9,8 @@ import json
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
+from itertools import islice
+from typing import NamedTuple
 
 from gatekeeper.gate.commits import Prerequisites
 from gatekeeper.gate.words import pick_command
@@ -23,7 +25,7 @@ from gatekeeper.picks.referee import confirmed
 from gatekeeper.picks.replay import replay
 
 # Change it whenever a search could end differently.
-KIND = "prerequisites-2"
+KIND = "prerequisites-3"
 MOST_PREREQUISITES = 30
 # A set may grow larger than that before it is pruned.
 MOST_CANDIDATES = 45
@@ -33,8 +35,16 @@ ROOMS = (6, 18, 54, 1000)
 # How many suspects may prove useless before a line of inquiry is dropped.
 PATIENCE = 3
 STEPS_A_REPLAY, STEPS_A_FILE, STEPS_FOR_RENAMES = 5, 3, 100
+MOST_FILES_BLAMED = 3
 
 Shas = frozenset[str]
+
+
+class _Found(NamedTuple):
+    # All the commits to apply, the wanted ones among them.
+    sequence: list[str]
+    cut_short: bool
+    blamed: list[str]
 
 
 def find_prerequisites(
@@ -48,32 +58,35 @@ def find_prerequisites(
     """What `wanted` needs in order to apply to `onto`, a tree that stems from `branch`."""
     key = " ".join([str(steps), branch, onto.hex(), *wanted])
     if stored := history.cache.get(KIND, [key]):
-        sequence = json.loads(stored[key])
+        found = _Found(*json.loads(stored[key]))
     else:
         try:
             with history.objects.temporarily():
-                sequence = _search(history, branch, onto, wanted, Effort(steps, deadline))
+                found = _search(history, branch, onto, wanted, Effort(steps, deadline))
         except Overdue:
             return Prerequisites(cut_short=True)
-        history.cache.put(KIND, {key: json.dumps(sequence).encode()})
-    if needed := [sha for sha in sequence or () if sha not in wanted]:
-        command = pick_command(history.commits(sequence))
+        history.cache.put(KIND, {key: json.dumps(found).encode()})
+    if needed := [sha for sha in found.sequence if sha not in wanted]:
+        command = pick_command(history.commits(found.sequence))
         return Prerequisites(history.commits(needed), command=command)
-    return Prerequisites(cut_short=sequence is None)
+    return Prerequisites(cut_short=found.cut_short, blamed=history.commits(found.blamed))
 
 
 def _search(
     history: History, branch: str, onto: Id, wanted: Sequence[str], effort: Effort
-) -> list[str] | None:
-    """All the commits to apply: none if no such set was found, and None if it was cut short."""
+) -> _Found:
+    search = _Search(history, Blame(history, branch, wanted, effort), onto, wanted)
+    blamed: list[str] = []
     try:
-        return _Search(history, Blame(history, branch, wanted, effort), onto, wanted).run()
+        blamed = search.blamed()
+        sequence = search.run()
     except MissingObject:
-        return []
+        sequence = []
     except Overdue:
         raise
     except Spent:
-        return None
+        sequence = None
+    return _Found(sequence or [], sequence is None, blamed)
 
 
 class _Search:
@@ -91,7 +104,18 @@ class _Search:
         self.times_cramped = 0
         self.depth = 0
 
+    def blamed(self) -> list[str]:
+        """The likeliest suspect for each of the first conflicts."""
+        sha, clashes = self._first_conflict(self.wanted) or ("", ())
+        found: list[str] = []
+        for clash in clashes[:MOST_FILES_BLAMED]:
+            suspects = next(self.blame.suspects(sha, clash))
+            lacking = (s for s in suspects if s not in self.wanted and not self._is_on_branch(s))
+            found += islice(lacking, 1)
+        return self._in_order(Shas(found))
+
     def run(self) -> list[str] | None:
+        """All the commits to apply: none if no such set was found, and None if a limit was met."""
         while chosen := self._settle_all():
             chosen = self._pruned(chosen)
             if len(chosen - self.wanted) > MOST_PREREQUISITES:

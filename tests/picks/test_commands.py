@@ -61,6 +61,12 @@ def test_a_person_is_given_the_command_to_run(run, two):
     assert f"Run: git cherry-pick -x {two[0][:10]} {two[1][:10]}\n" in out
 
 
+def test_commit_that_it_builds_on_is_named_where_that_does_not_apply(repo, run, two):
+    repo.commit(RELEASE, "Own", edit("ops", line7="own"))
+    out = run("pick", "--prerequisites", "--onto", RELEASE, "main").out
+    assert out.endswith(f"by hand.\n    It builds on {two[0][:10]}  First\n")
+
+
 def test_range_is_picked_oldest_first_and_without_its_merges(repo, run, two):
     _, inner = repo.merge_pull(7, "Add", {"NEWS": "x"})
     rows = run("pick", "--json", "--onto", RELEASE, f"{two[0]}^..main").rows

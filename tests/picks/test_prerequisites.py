@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from gatekeeper.gate.commits import Prerequisites
 from gatekeeper.gate.words import pick_command
 from gatekeeper.picks import prerequisites, try_picks
 from gatekeeper.picks.cache import Cache
@@ -79,7 +80,8 @@ def test_command_keeps_a_prerequisite_between_the_picks_that_surround_it(repo):
 def test_conflict_of_the_branchs_own_making_has_none(repo):
     repo.commit(RELEASE, "Own", edit("ops", line7="own"))
     repo.commit("main", "Unrelated", edit("ops", line20="far"))
-    assert needed(repo, repo.commit("main", "Fix", edit("ops", line7="x", line20="far"))) is None
+    fix = repo.commit("main", "Fix", edit("ops", line7="x", line20="far"))
+    assert search(repo.history(), [fix]) == Prerequisites()
 
 
 def test_whole_pull_is_offered_unless_the_rest_of_it_conflicts(repo):

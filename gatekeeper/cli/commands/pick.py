@@ -124,3 +124,5 @@ def _describe(trial: Trial, searched: bool, follows_others: bool) -> None:
         show("  No earlier commits were found to make it apply. Resolve the conflict by hand.")
     elif trial.conflicts:
         show("  Add --prerequisites to search for earlier commits that make it apply.")
+    for commit in trial.prerequisites.blamed:
+        show(f"    It builds on {commit.short}  {commit.subject}")
