@@ -58,4 +58,14 @@ def state_after(failures):
 
 
 def count_right(expected):
-    return sum(bool(pr.gate) and pr.gate.state == state for pr, state in expected.items())
+    return sum(map(_is_right, expected.items()))
+
+
+def are_all_right(expected):
+    """The last PRs are asked first, so that asking takes little from the work that is timed."""
+    return all(map(_is_right, reversed(expected.items())))
+
+
+def _is_right(expectation):
+    pr, state = expectation
+    return bool(pr.gate) and pr.gate.state == state

@@ -62,7 +62,7 @@ class Installation:
     def first_sight(self):
         right_after = None
         for second in self.steps(HOUR):
-            if right_after is None and fleet.count_right(self.expected) == len(self.expected):
+            if right_after is None and fleet.are_all_right(self.expected):
                 right_after = second
             # One more sweep reads back what the first wrote. Those after it are free.
             if right_after is not None and second > right_after + self.settings.sweep_seconds:

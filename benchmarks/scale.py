@@ -39,7 +39,7 @@ def first_sight(sandbox, service, expected):
         for repo in {pr.repo for pr in expected} - {first.repo}:
             repo.install()
     delays = [answer_time(first) for _ in range(PROBES)]
-    while fleet.count_right(expected) < len(expected):
+    while not fleet.are_all_right(expected):
         if time.monotonic() - began > LONGEST.total_seconds():
             raise TimeoutError(f"Only {fleet.count_right(expected)} checks are right.")
         time.sleep(0.25)

@@ -99,6 +99,8 @@ class Dispatcher:
                 log.warning("leases expired", count=count)
 
     def _dispatch_one(self) -> bool:
+        if all(slot.token for slot in self._crew.slots):
+            return False
         with self._database.reading() as conn:
             room = self._hand_over.room(conn, self._crew.slots) if claims.any_due(conn) else 0
         if room <= 0:

@@ -1,6 +1,6 @@
 """How jobs have ended, and where each finding has been seen: on PRs, main and release branches."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -120,9 +120,9 @@ class Read:
     complete: bool
 
 
-def record(conn: Connection, results: Iterable[JobResult], seen: Collection[Sighting]) -> None:
+def record(conn: Connection, results: Sequence[JobResult], seen: Collection[Sighting]) -> None:
     """All of one repository. What is recorded already is not counted again."""
-    insert_new(conn, job_results, map(values_of, results))
+    insert_new(conn, job_results, map(values_of, _unrecorded(conn, results)))
     if not (seen := _news(conn, seen)):
         return
     insert_new(conn, sightings, (_key(each) | _place(each) for each in seen))
@@ -211,6 +211,20 @@ def commits_tested(conn: Connection, repo_id: int, branch: str, most: int) -> in
     query = sa.select(job_results.c.sha).filter_by(repo_id=repo_id, pull=None, branch=branch)
     query = query.filter_by(outcome=Outcome.PASSED.value)
     return len(conn.scalars(query.distinct().limit(most)).all())
+
+
+def _unrecorded(conn: Connection, results: Sequence[JobResult]) -> list[JobResult]:
+    """Each look at a commit brings all its jobs again, and asking is far cheaper than inserting."""
+    if not 0 < len(results) <= MOST_PARAMETERS:
+        return list(results)
+    stored = job_results.c
+    query = sa.select(stored.provider, stored.job_id).filter_by(repo_id=results[0].repo_id)
+    query = query.where(
+        stored.provider.in_({each.provider for each in results}),
+        stored.job_id.in_({each.job_id for each in results}),
+    )
+    known = set(map(tuple, conn.execute(query)))
+    return [each for each in results if (each.provider, each.job_id) not in known]
 
 
 def _news(conn: Connection, seen: Collection[Sighting]) -> list[Sighting]:

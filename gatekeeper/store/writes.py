@@ -39,6 +39,4 @@ def _upserting(
 
 @cache
 def inserting_if_absent(dialect: str, table: sa.Table) -> sa.Executable:
-    insert = conflict_aware_insert(dialect, table).on_conflict_do_nothing()
-    # Only with RETURNING are many rows sent to PostgreSQL as one statement.
-    return insert if dialect == "sqlite" else insert.returning(*table.primary_key.columns[:1])
+    return conflict_aware_insert(dialect, table).on_conflict_do_nothing()
