@@ -112,7 +112,7 @@ class Failure:
         if reading is None:
             problem = f"its log could not be read. {self.evidence.problem or ''}"
         elif reading.partial:
-            problem = f"its log could not be read whole: {reading.partial}"
+            problem = f"its log may not show every failure: {reading.partial}"
         else:
             problem = "its log names no specific error."
         hint = quote(self.new, self.evidence.private) if self.new else ""

@@ -151,6 +151,7 @@ def _finding(note: Note, rank: int) -> Finding:
         _source(note),
         test=note.test,
         excerpt=_excerpt(note, rank),
+        summary=note.summary,
         path=note.path,
         path_line=note.path_line,
     )

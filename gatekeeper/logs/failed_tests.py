@@ -108,3 +108,5 @@ def _join(note: Note, mention: Note) -> None:
     note.test = max(note.test or "", mention.test or "", key=len)
     note.message = note.message or mention.message
     note.path = note.path or mention.path
+    if mention.message:
+        note.summary = note.summary or mention.text

@@ -24,16 +24,17 @@ def make_finding(
     test: str | None = None,
     consequence: bool = False,
     excerpt: str = "",
+    summary: str = "",
     path: str | None = None,
     path_line: int | None = None,
 ) -> Finding:
-    """The one way in which findings are made, so that none holds a secret."""
-    shown = (source, text, excerpt or text, test or "", path or "")
+    """The one way in which findings are made, so that none holds a secret.
+
+    The excerpt ends with `summary`, however much of the rest is cut.
+    """
+    shown = (source, text, excerpt or text, summary, test or "", path or "")
     if holds_secret("\n".join(dict.fromkeys(shown))):
-        source, text, excerpt, test, path = map(redact, shown)
-    excerpt = excerpt or text
-    if excerpt.count("\n") >= EXCERPT_LINES:
-        excerpt = "\n".join(excerpt.split("\n")[:EXCERPT_LINES])
+        source, text, excerpt, summary, test, path = map(redact, shown)
     return Finding(
         line=line,
         kind=kind,
@@ -43,7 +44,7 @@ def make_finding(
         version=VERSION,
         test=test or None,
         consequence=consequence,
-        excerpt=_shorten(excerpt, EXCERPT_LENGTH),
+        excerpt=_cut_excerpt(excerpt or text, summary),
         path=relative_path(path) if path else None,
         path_line=path_line,
     )
@@ -72,6 +73,14 @@ _remembered = lru_cache(maxsize=8192)(_fingerprint)
 
 def digest(data: bytes) -> str:
     return hashlib.blake2b(data, digest_size=10).hexdigest()
+
+
+def _cut_excerpt(excerpt: str, summary: str) -> str:
+    ending = "" if summary in excerpt else f"\n{_shorten(summary, TEXT_LENGTH)}"
+    most = EXCERPT_LINES - bool(ending)
+    if excerpt.count("\n") >= most:
+        excerpt = "\n".join(excerpt.split("\n")[:most])
+    return _shorten(excerpt, EXCERPT_LENGTH - len(ending)) + ending
 
 
 def _shorten(text: str, length: int) -> str:

@@ -31,6 +31,8 @@ class Note:
     is_log_record: bool = False
     # The later lines that report a test of this name with this error.
     repeats: tuple[int, ...] = ()
+    # The test's line in its runner's summary, which is what people copy into a known issue.
+    summary: str = ""
 
 
 def make_note(rule: Rule, line: int, text: str, groups: Groups, detail: Detail | None) -> Note:

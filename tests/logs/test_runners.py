@@ -50,3 +50,18 @@ def test_one_more_failed_row_of_a_test_is_new():
     one, two = (f"{row * n}9 tests completed, {n} failed\n" for n in (1, 2))
     assert explained(one, by=two)
     assert not explained(two, by=one)
+
+
+@pytest.mark.parametrize("depth", [1, 40])
+def test_the_excerpt_ends_with_the_summary_line_that_people_copy(depth):
+    summary = "FAILED tests/test_ops.py::test_neg - ValueError: no dtype for token=hunter2hunter2"
+    lines = [
+        f"{'_' * 20} test_neg {'_' * 20}",
+        *(f"E   detail {n} {'x' * 200}" for n in range(depth)),
+        f"{'=' * 10} short test summary info {'=' * 10}",
+        summary,
+        f"{'=' * 10} 1 failed in 0.12s {'=' * 10}",
+    ]
+    (finding,) = read("\n".join(lines)).causes
+    assert finding.excerpt.endswith("\n" + summary.replace("hunter2hunter2", "***"))
+    assert len(finding.excerpt) <= 2000

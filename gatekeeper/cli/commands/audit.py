@@ -30,7 +30,10 @@ NEED_NO_LOOK = {Code.FAITHFUL, Code.ALREADY_PRESENT}
 @json_option
 @click.argument("span", metavar="BASE..HEAD")
 def command(repo: Path, mains: tuple[str, ...], diff: bool, as_json: bool, span: str) -> None:
-    """Compare each commit of BASE..HEAD with its source on main, oldest first."""
+    """Compare each commit of BASE..HEAD with its source on main.
+
+    The oldest comes first.
+    """
     base, dots, head = span.partition("..")
     if not (base and dots) or head.startswith("."):
         meant = "BASE..HEAD" if dots else f"{mains[0]}..{span}"

@@ -22,7 +22,7 @@ def command(
     show_all: bool,
     as_json: bool,
 ) -> None:
-    """Say what failed in CI logs or JUnit reports, the root cause first.
+    """Say what failed in CI logs or JUnit reports, the cause first.
 
     LOG is a text, .gz, .zip or JUnit XML file, or - for standard input.
     """
