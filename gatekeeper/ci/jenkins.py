@@ -245,9 +245,10 @@ def _with_job(link: Link, run: Run, build: api.Build, check_name: str, has_rival
     steps = tuple(Step(name, result) for name, result in _configurations(build))
     # A rebuild can pass by restarting after the stage that failed, which only its stages show.
     if not steps and (has_rivals or outcome is not Outcome.PASSED):
-        address = _address(link).join(build.number, "wfapi", "describe")
-        stages = link.client.find(api.Stages, address) or api.Stages()
+        stages = _stages(link, build.number)
         steps = tuple(stages.steps())
+        if stages.may_omit_some and run.event != "push":
+            steps += tuple(stages.never_reached(_stages_of_last_pass(link, run)))
         if build.building and stages.status == "PAUSED_PENDING_INPUT":
             outcome = Outcome.NEEDS_APPROVAL
     job = Job(
@@ -261,6 +262,28 @@ def _with_job(link: Link, run: Run, build: api.Build, check_name: str, has_rival
         check_name=check_name,
     )
     return replace(run, outcome=outcome, jobs=(job,))
+
+
+def _stages(link: Link, number: int) -> api.Stages:
+    address = _address(link).join(number, "wfapi", "describe")
+    return link.client.find(api.Stages, address) or api.Stages()
+
+
+def _stages_of_last_pass(link: Link, run: Run) -> api.Stages:
+    """That of the same job, or for a PR's job, of any PR's. A branch's may go on to deploy."""
+    folder, own = link.subject[:-1], link.subject[-1]
+    address = _address(Link(link.client, folder)).join("api", "json")
+    query = {"tree": "jobs[name,lastStableBuild[number,timestamp]]"}
+    passed = [
+        job
+        for job in link.client.get(api.Siblings, address, query).jobs
+        if job.last_stable_build.number
+        and (job.name == own or (run.event and PULL_REQUEST.fullmatch(job.name)))
+    ]
+    if not passed:
+        return api.Stages()
+    last = max(passed, key=lambda job: (job.name == own, job.last_stable_build.timestamp))
+    return _stages(Link(link.client, (*folder, last.name)), last.last_stable_build.number)
 
 
 def _configurations(build: api.Build) -> Iterator[tuple[str, Outcome]]:

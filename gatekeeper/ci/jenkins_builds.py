@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from itertools import dropwhile
 from string import Template
 
 from pydantic import Field
@@ -166,6 +167,22 @@ class Folder(CamelReply):
         return any(names_repository(remote, repository) for remote in remotes)
 
 
+class Stamp(CamelReply):
+    number: int = 0
+    timestamp: int = 0
+
+
+class Sibling(CamelReply):
+    name: str = ""
+    last_stable_build: Stamp = Stamp()
+
+
+class Siblings(CamelReply):
+    """The jobs of one folder."""
+
+    jobs: tuple[Sibling, ...] = ()
+
+
 class Stage(CamelReply):
     name: str
     status: str
@@ -191,6 +208,20 @@ class Stages(CamelReply):
             elif stage.status in ("FAILED", "ABORTED"):
                 failed_at = min(failed_at, stage.start_time_millis + stage.duration_millis)
             yield Step(stage.name, outcome)
+
+    @property
+    def may_omit_some(self) -> bool:
+        """A scripted pipeline that fails never mentions the stages that were still to come."""
+        is_declarative = any(stage.name.startswith("Declarative: ") for stage in self.stages)
+        return self.status == "FAILED" and bool(self.stages) and not is_declarative
+
+    def never_reached(self, whole: "Stages") -> list[Step]:
+        """What a build that passed went on to, after a stage that failed here."""
+        failed = {stage.name for stage in self.stages if stage.status == "FAILED"}
+        begun = {stage.name for stage in self.stages}
+        later = dropwhile(lambda stage: stage.name not in failed, whole.stages)
+        ran = (stage.name for stage in later if stage.status == "SUCCESS")
+        return [Step(name, Outcome.SKIPPED) for name in ran if name not in begun]
 
 
 class Case(CamelReply):

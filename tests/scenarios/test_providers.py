@@ -69,3 +69,24 @@ def test_private_ci_is_not_quoted_in_the_check(world):
         assert "in a private CI" in world.gate(pr).summary
         assert "secret_kernel" not in pr.gate.summary + pr.gate.title
         assert "test_conv" not in pr.gate.summary
+
+
+@pytest.mark.parametrize("classic", [False, True])
+@pytest.mark.parametrize(("later", "state"), [("GPU tests", "blocked"), ("Clean up", "ready")])
+def test_an_excuse_does_not_cover_stages_that_a_scripted_pipeline_never_reached(
+    world, classic, later, state
+):
+    with Jenkins(world.repo, classic=classic) as jenkins:
+        jenkins.scripted = True
+        world.configure(jenkins.environ)
+        earlier, pr = world.open_pick(), world.open_pick()
+        jenkins.start("gpu", ["Unit tests", later], pull=earlier).finish()
+        for place in ({"branch": RELEASE}, {"pull": pr}):
+            build = jenkins.start("gpu", ["Unit tests", later], **place)
+            build.fail("Unit tests", FAILED_TEST)
+            build.block(later)
+        pr.start_run("CI").finish()
+
+        assert "broken_on_base" in world.codes(pr)
+        assert pr.gate.state == state
+        assert ("untested" in world.codes(pr)) == (state == "blocked")

@@ -43,6 +43,8 @@ class Jenkins(StandIn):
         self.blue_ocean = blue_ocean
         # Makes a build's jobs the cells of a matrix, each with a console of its own.
         self.matrix = False
+        # A scripted pipeline says nothing of the stages that a failure kept from running.
+        self.scripted = False
         # While no executor is free, rebuilds wait in `queue` until `free_executor` is called.
         self.busy = False
         self.queue: list[Build] = []
@@ -98,7 +100,9 @@ class Jenkins(StandIn):
         builds = [build for build in reversed(self.builds) if self._names(build) == names]
         match request.method, rest:
             case "GET", ["api", "json"]:
-                return jsonify(self._job(builds) if builds else self._folder(names))
+                return jsonify(
+                    self._job(builds) if builds else self._folder(names) | self._jobs_in(names)
+                )
             case "POST", [action] if action == ("buildWithParameters" if self.classic else "build"):
                 commit = request.form.get("COMMIT")
                 self._enqueue(first(b for b in builds if not self.classic or b.sha == commit))
@@ -110,15 +114,20 @@ class Jenkins(StandIn):
         raise NotFound
 
     def _page(self, build: Build, page: list[str]) -> Response:
+        shown = [
+            job for job in build.jobs.values() if not (self.scripted and job.state == "blocked")
+        ]
         match page:
             case ["api", "json"]:
                 return jsonify(self._build(build))
             case ["consoleText"] if self.matrix:
                 return self.serve_log(f"Finished: {RESULTS.get(build.state)}\n")
             case ["consoleText"]:
-                return self.serve_log("".join(f"{line}\n" for line in _console(build)))
+                return self.serve_log("".join(f"{line}\n" for line in _console(build, shown)))
             case ["wfapi", "describe"]:
-                return jsonify(status=STAGES.get(build.state, "FAILED"), stages=_stages(build))
+                return jsonify(
+                    status=STAGES.get(build.state, "FAILED"), stages=_stages(build, shown)
+                )
             case ["testReport", "api", "json"] if cases := _cases(build):
                 return jsonify(suites=[{"cases": cases}])
         raise NotFound
@@ -132,6 +141,14 @@ class Jenkins(StandIn):
         owner, name = build.repository.split("/")
         source = {"repoOwner": owner, "repository": name}
         return {"_class": MULTIBRANCH, "sources": [{"source": source}]}
+
+    def _jobs_in(self, folder: list[str]) -> Json:
+        stable: dict[str, Json | None] = {}
+        for build in self.builds:
+            *place, name = self._names(build)
+            if place == folder:
+                stable[name] = self._build(build) if build.state == "passed" else stable.get(name)
+        return {"jobs": [{"name": name, "lastStableBuild": last} for name, last in stable.items()]}
 
     def _job(self, builds: list[Build]) -> Json:
         queued = next((build for build in self.queue if build in builds), None)
@@ -189,9 +206,9 @@ class Jenkins(StandIn):
         self.rerun_started(self.launch(build))
 
 
-def _console(build: Build) -> Iterator[str]:
+def _console(build: Build, shown: Sequence[Job]) -> Iterator[str]:
     yield "[Pipeline] Start of Pipeline"
-    for job in build.jobs.values():
+    for job in shown:
         yield from ("[Pipeline] stage", f"[Pipeline] {{ ({job.name})", *job.log.splitlines())
         if job.state == "blocked":
             yield f'Stage "{job.name}" skipped due to earlier failure(s)'
@@ -202,7 +219,7 @@ def _console(build: Build) -> Iterator[str]:
     yield f"Finished: {RESULTS.get(build.state)}"
 
 
-def _stages(build: Build) -> list[Json]:
+def _stages(build: Build, shown: Sequence[Job]) -> list[Json]:
     # As in a declarative pipeline, a stage that a failure kept from running shows as failed.
     return [
         {
@@ -211,7 +228,7 @@ def _stages(build: Build) -> list[Json]:
             "startTimeMillis": round(build.created.timestamp() * 1000) + 60_000 * place,
             "durationMillis": 59_000 if job.ran else 40,
         }
-        for place, job in enumerate(build.jobs.values())
+        for place, job in enumerate(shown)
     ]
 
 
