@@ -4,16 +4,18 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
+from itertools import filterfalse, takewhile
 
 from gatekeeper.gate.codes import Code
 from gatekeeper.gate.executions import run_ref
 from gatekeeper.gate.expectations import not_started_items
 from gatekeeper.gate.facts import CiFacts, Origin
 from gatekeeper.gate.pipeline_items import pipeline_items
-from gatekeeper.gate.policy import Policy
+from gatekeeper.gate.policy import Policy, matches
 from gatekeeper.gate.runs import ACTIONS, Job, Outcome, Run
 from gatekeeper.gate.verdict import Item, Remedy
 from gatekeeper.gate.workflows import Workflow, WorkflowJob
+from gatekeeper.gate.workflows.names import name_pattern
 
 _ASKS_US = re.compile(r"\bgatekeeper\s+release\b")
 _FIX = "Fix it on the branch, get a rerun to pass, or have a release manager waive it."
@@ -70,16 +72,21 @@ def without_release_jobs(
     waiting = {path: jobs for path, each in files.items() if (jobs := _waiting_jobs(each))}
     asking = {run.pipeline for run in runs if (run.provider, run.id) == (ACTIONS, own_run)}
     gone = asking - waiting.keys()
-    gone |= {path for path, jobs in waiting.items() if len(jobs) == len(files[path].jobs)}
+    gone |= {
+        path
+        for path, jobs in waiting.items()
+        if len(jobs) == len(files[path].jobs) and not any(map(_tests_first, jobs))
+    }
     kept = [
-        _without(run, files[run.pipeline], waiting[run.pipeline])
+        _without(run, files[run.pipeline], waiting[run.pipeline], run.id == own_run)
         if run.provider == ACTIONS and run.pipeline in waiting
         else run
         for run in runs
         if run.provider != ACTIONS or run.pipeline not in gone
     ]
+    left_out = {job for jobs in waiting.values() for job in jobs if not _tests_first(job)}
     return kept, [
-        replace(each, jobs=tuple(job for job in each.jobs if job not in waiting.get(path, ())))
+        replace(each, jobs=tuple(job for job in each.jobs if job not in left_out))
         for path, each in files.items()
         if path not in gone
     ]
@@ -92,11 +99,42 @@ def _waiting_jobs(workflow: Workflow) -> list[WorkflowJob]:
     return [job for job in workflow.jobs if asking and asking & {job.id, *workflow.upstream(job)}]
 
 
-def _without(run: Run, workflow: Workflow, waiting: list[WorkflowJob]) -> Run:
+def _tests_first(job: WorkflowJob) -> bool:
+    """Whether it asks, but only after testing or building something itself."""
+    before = list(takewhile(lambda step: not _ASKS_US.search(step.script), job.steps))
+    works = any(step.surely_tests or step.surely_builds for step in before)
+    return works and len(before) < len(job.steps)
+
+
+def _own_work(
+    run: Run, workflow: Workflow, waiting: list[WorkflowJob], is_own: bool
+) -> Iterator[Job]:
+    for job in run.jobs:
+        definition = workflow.job_named(job.name)
+        if definition not in waiting:
+            yield job
+        elif definition and _tests_first(definition):
+            yield _until_it_asks(job, definition, is_own)
+
+
+def _until_it_asks(job: Job, definition: WorkflowJob, is_own: bool) -> Job:
+    """It has passed once the steps before the one that asks have."""
+    asking = next(step for step in definition.steps if _ASKS_US.search(step.script))
+    pattern = name_pattern(asking.name, {})
+    before = tuple(takewhile(lambda step: not matches(pattern, step.name), job.steps))
+    if len(before) < len(job.steps):
+        has_asked = all(step.outcome in (Outcome.PASSED, Outcome.SKIPPED) for step in before)
+    else:
+        # Even if its step can't be told by name, the job that is asking must not wait for itself.
+        has_asked = is_own and bool(job.steps) and not job.outcome.ended
+    return replace(job, outcome=Outcome.PASSED, steps=()) if has_asked else job
+
+
+def _without(run: Run, workflow: Workflow, waiting: list[WorkflowJob], is_own: bool) -> Run:
     """The run as it would be without those jobs: it is over once the others are."""
-    jobs = tuple(job for job in run.jobs if workflow.job_named(job.name) not in waiting)
+    jobs = tuple(_own_work(run, workflow, waiting, is_own))
     latest: dict[str, Job] = {job.name: job for job in jobs}
-    seen = [*waiting, *map(workflow.job_named, latest)]
+    seen = [*filterfalse(_tests_first, waiting), *map(workflow.job_named, latest)]
     outcomes = {job.outcome for job in latest.values()}
     is_over = all(job in seen for job in workflow.jobs) and all(each.ended for each in outcomes)
     if not is_over or run.outcome is Outcome.PASSED:

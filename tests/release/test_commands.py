@@ -152,6 +152,26 @@ def test_a_release_workflow_waits_for_its_tests_but_not_for_itself(run, repo, te
     assert run("release", LINE).exit_code == status
 
 
+@pytest.mark.parametrize(("stops_at", "status"), [("Run pytest", 1), ("Ready?", 0)])
+def test_a_job_that_tests_before_it_asks_counts_up_to_that_step(run, repo, stops_at, status):
+    steps = "[{run: pytest}, {name: 'Ready?', run: gatekeeper release a/b c}, {run: make dist}]"
+    workflow = f"name: Release\non: push\njobs:\n  ship:\n    steps: {steps}\n"
+    repo.commit("main", {".github/workflows/release.yml": workflow}, "Add a workflow")
+    cut(repo)
+    repo.start_run("CI", LINE).finish()
+    assert run("release", LINE).exit_code == 8
+
+    job = repo.start_run("Release", LINE, jobs=["ship"]).job("ship")
+    job.steps = ("Run pytest",)
+    assert run("release", LINE).exit_code == 8
+
+    job.steps = ("Run pytest", "Ready?")
+    assert run("release", LINE).exit_code == 0
+
+    job.fail(logs.pytest_failure("t::a"), step=stops_at)
+    assert run("release", LINE).exit_code == status
+
+
 def test_the_run_that_is_asking_is_left_out(run, repo, monkeypatch):
     repo.add_workflow("ship.yml", "Ship", ["build"], on={"push": None})
     cut(repo)
