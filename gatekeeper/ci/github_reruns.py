@@ -3,18 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from gatekeeper.ci.provider import RerunRefused
+from gatekeeper.ci.provider import RerunNotSent, RerunRefused
 from gatekeeper.errors import Unavailable
 from gatekeeper.gate.runs import Run
 from gatekeeper.github.errors import Refused, Uncertain
-
-
-class RerunNotSent(RerunRefused):
-    """GitHub was out of reach or rate-limited. Nothing started, and it is worth asking again."""
-
-    def __init__(self, message: str, retry_after: float | None) -> None:
-        super().__init__(message)
-        self.retry_after = retry_after
 
 
 @contextmanager

@@ -14,6 +14,14 @@ class RerunRefused(GatekeeperError):
     """The provider certainly did not start the rerun."""
 
 
+class RerunNotSent(RerunRefused):
+    """It was out of reach or rate-limited. Nothing started, and it is worth asking again."""
+
+    def __init__(self, message: str, retry_after: float | None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
 @dataclass(frozen=True, slots=True)
 class Report:
     """GitHub's copy of an outside result: one check run or commit status. It is untrusted."""

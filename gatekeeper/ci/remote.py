@@ -14,8 +14,8 @@ from gatekeeper.ci.copies import (
     without_stale_placeholders,
     worst,
 )
-from gatekeeper.ci.http import Client, Missing
-from gatekeeper.ci.provider import Report, RerunRefused
+from gatekeeper.ci.http import Client, Missing, TooLarge
+from gatekeeper.ci.provider import Report, RerunNotSent, RerunRefused
 from gatekeeper.ci.sites import Address, Site
 from gatekeeper.ci.sources import Sources, read_sources
 from gatekeeper.errors import Unavailable
@@ -231,8 +231,10 @@ class RemoteProvider(ABC):
             if not fresh.outcome.ended or fresh.attempt != run.attempt:
                 raise RerunRefused(f"{self.title} is running it, or has rerun it already.")
             send = self.prepare_rerun(link, fresh, jobs)
-        except Unavailable as error:
+        except (Missing, TooLarge, Foreign) as error:
             raise RerunRefused(f"No rerun was sent: {error}") from error
+        except Unavailable as error:
+            raise RerunNotSent(f"No rerun was sent: {error}", error.retry_after) from error
         send()
 
     def below_sites(self, address: Address | None) -> Iterator[tuple[Client, tuple[str, ...]]]:

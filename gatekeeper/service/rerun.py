@@ -7,8 +7,7 @@ from typing import NamedTuple
 import structlog
 
 from gatekeeper.ci.copies import WHOLE
-from gatekeeper.ci.github_reruns import RerunNotSent
-from gatekeeper.ci.provider import RerunRefused
+from gatekeeper.ci.provider import RerunNotSent, RerunRefused
 from gatekeeper.errors import GatekeeperError, Unavailable
 from gatekeeper.gate.executions import run_ref
 from gatekeeper.gate.facts import RerunRecord

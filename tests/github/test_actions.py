@@ -2,8 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from gatekeeper.ci.github_reruns import RerunNotSent
-from gatekeeper.ci.provider import RerunRefused
+from gatekeeper.ci.provider import RerunNotSent, RerunRefused
 from gatekeeper.errors import Unavailable
 from gatekeeper.gate.findings import Kind
 from gatekeeper.gate.runs import Outcome

@@ -7,10 +7,10 @@ import pytest
 import requests
 
 from gatekeeper.ci.outside import check_providers
-from gatekeeper.ci.provider import RerunRefused
+from gatekeeper.ci.provider import RerunNotSent, RerunRefused
 from gatekeeper.gate.policy import Policy
 from gatekeeper.gate.runs import Outcome
-from gatekeeper.sandbox.providers import Azure, Buildkite, CircleCI, Jenkins
+from gatekeeper.sandbox.providers import Azure, Buildkite, CircleCI, Fault, Jenkins
 from tests.providers.viewer import FAILURE, NO_NETWORK, TEST, Viewer, failed_jobs, failing
 
 
@@ -49,6 +49,17 @@ def test_an_earlier_attempt_keeps_its_id_and_its_own_log(ci, pull, view):
     failures = [(run, job) for run in view.runs() for job in run.jobs if job.outcome.failed]
     assert [view.results.read(*each).reading.kind for each in failures] == ["infra", "test"]
     assert failures[0][1].id == before.id != failures[1][1].id
+
+
+def test_an_outage_before_a_rerun_is_no_refusal(ci, pull, view):
+    failing(ci, pull)
+    run = view.run()
+    ci.fault = Fault.DOWN
+    with pytest.raises(RerunNotSent):
+        view.results.rerun(run, failed_jobs(run))
+    ci.fault = None
+    view.rerun()
+    assert len(ci.reruns) == 1
 
 
 def test_a_rerun_is_never_doubled_or_sent_while_running(ci, pull, view):

@@ -174,6 +174,26 @@ def test_merge_queue_commit_is_judged_with_its_prs_waivers(world):
     assert world.gate(group).state == "blocked"
 
 
+def test_an_outage_in_judging_a_pr_does_not_throw_it_out_of_the_queue(world):
+    on = ["pull_request", "merge_group"]
+    world.repo.add_workflow("ci.yml", "CI", ["test"], on=on, branch=RELEASE)
+    pr = world.open_pick()
+    pr.start_run("CI").finish()
+    world.drain()
+    group = pr.enqueue()
+    run = world.repo.start_run("CI", group.branch, event="merge_group", sha=group.head)
+    world.drain()
+
+    world.github.faults.add(f"GET */pulls/{pr.number}", "error", times=None)
+    world.sweep(keep_going=True)
+    assert (pr.gate.state, group.gate.state) == ("blocked", "waiting")
+
+    world.github.faults.clear()
+    run.finish()
+    world.settle(keep_going=True)
+    assert group.gate.state == "ready"
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_no_order_loss_or_repetition_of_events_changes_the_final_verdict(world, seed):
     chance = random.Random(seed)

@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from gatekeeper.errors import Unavailable
+from gatekeeper.gate.codes import Code
 from gatekeeper.gate.facts import CiFacts, GroupFacts
 from gatekeeper.gate.verdict import Remedy
 from gatekeeper.gate.waivers import Waiver
@@ -33,6 +34,9 @@ def gather_group(snapshot: Snapshot, group: GroupRecord, now: datetime) -> Group
         verdicts = pulls.verdicts_of(conn, repo.id, numbers)
     if group.pull not in verdicts:
         raise Unavailable(f"#{group.pull} has not been judged yet.")
+    if [item.key for item in verdicts[group.pull].open_items] == [Code.UNREADABLE]:
+        # Passing on an outage's red would throw the PR out of the queue.
+        raise Unavailable(f"#{group.pull} could not be judged just now.")
 
     workflows = checkout.workflows(group.head)
     ci = CiFacts(
