@@ -95,3 +95,17 @@ def test_a_run_elsewhere_wakes_only_the_greens_that_rest_on_an_excuse(world):
     with world.database.reading() as conn:
         stale = [each.number for each in pulls.open_pulls(conn, world.repo.id) if not each.fresh]
     assert stale == [excused.number, other.number]
+
+
+def test_newly_installed_repositories_do_not_hold_up_an_event(world):
+    pr = world.open_pick()
+    pr.start_run("CI").finish()
+    world.drain()
+    for number in range(8):
+        world.github.create_repo(f"acme/new-{number}")
+    world.repo.set_status(pr.head, "scan", "failure")
+    world.github.journal.clear()
+    world.drain()
+    paths = [each.path for each in world.github.journal]
+    published = paths.index(f"/repos/{world.repo.full_name}/check-runs")
+    assert sum(path.endswith("gatekeeper.toml") for path in paths[:published]) <= 1

@@ -47,7 +47,8 @@ def run(service: Service, lease: Lease) -> datetime:
             old = known.get(record.id)
             if old is None or replace(old, policy_commit=None, policy_file=None) != record:
                 repositories.save(conn, record)
-                mark_due(conn, due.sweep(record.id), cause=lease.cause)
+                # Hundreds may be installed at once, and must not hold up events elsewhere.
+                mark_due(conn, due.sweep(record.id), cause=lease.cause, routine=old is None)
             elif status(conn, due.sweep(record.id)) is None:
                 mark_due(conn, due.sweep(record.id), routine=True)
     if trouble:
