@@ -193,6 +193,9 @@ class Settings(BaseSettings):
 
     def current(self) -> "Settings":
         """These settings, completed by the App credentials that are saved in home right now."""
+        app = self.github_app_id, self.github_private_key, self.github_webhook_secret
+        if all((*app, self.github_client_id, self.github_client_secret)) and not self.saved_fields:
+            return self
         path = self.home / APP_FILE
         try:
             return _with_saved_app(self, path.read_bytes())

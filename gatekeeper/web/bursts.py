@@ -12,14 +12,16 @@ Store = Callable[[Sequence[T]], None]
 
 # A batch that takes longer is waiting for a lock, which others may not need.
 PATIENCE_SECONDS = 1
+LINGER_SECONDS = 0.02
 
 
 class Batcher(Generic[T]):
-    """Nothing waits for company: a batch is whatever arrived while the last one was stored."""
+    """In a burst it waits a moment for as many as were there last time. A lone item never waits."""
 
     def __init__(self) -> None:
         self._changed = threading.Condition()
         self._is_storing = False
+        self._expected = 1
         self._waiting: list[tuple[T, Future[bool]]] = []
 
     def submit(self, item: T, store: Store[T]) -> None:
@@ -28,6 +30,7 @@ class Batcher(Generic[T]):
         batch = []
         with self._changed:
             self._waiting.append((item, stored))
+            self._changed.wait_for(lambda: stored.done() or self._is_full(), LINGER_SECONDS)
             self._changed.wait_for(lambda: stored.done() or not self._is_storing, PATIENCE_SECONDS)
             if not (stored.running() or stored.done()):
                 batch, self._waiting, self._is_storing = self._waiting, [], True
@@ -37,6 +40,9 @@ class Batcher(Generic[T]):
             self._store(batch, store)
         if not stored.result():
             store([item])
+
+    def _is_full(self) -> bool:
+        return not self._is_storing and len(self._waiting) >= self._expected
 
     def _store(self, batch: list[tuple[T, Future[bool]]], store: Store[T]) -> None:
         outage, is_stored = None, False
@@ -52,5 +58,5 @@ class Batcher(Generic[T]):
             with self._changed:
                 for _, future in batch:
                     future.set_exception(outage) if outage else future.set_result(is_stored)
-                self._is_storing = False
+                self._is_storing, self._expected = False, len(batch) + len(self._waiting)
                 self._changed.notify_all()
