@@ -1,20 +1,10 @@
 """What waits when GitHub's limits run short, and what never does."""
 
-import time
 from datetime import timedelta
-
-import pytest
-import time_machine
 
 from gatekeeper.sandbox import logs
 from gatekeeper.store import releases
 from tests.support.world import RELEASE
-
-
-@pytest.fixture
-def clock():
-    with time_machine.travel(time.time()) as clock:
-        yield clock
 
 
 def green(world):

@@ -1,16 +1,8 @@
 """The jobs of a run that ended a while ago are listed once, and again only if it is touched."""
 
-import time
 from datetime import timedelta
 
 import pytest
-import time_machine
-
-
-@pytest.fixture
-def clock():
-    with time_machine.travel(time.time()) as clock:
-        yield clock
 
 
 @pytest.fixture
