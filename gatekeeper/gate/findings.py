@@ -56,7 +56,7 @@ class Reading:
 
     @property
     def kind(self) -> Kind:
-        return next((finding.kind for finding in self.causes), Kind.UNKNOWN)
+        return next((each.kind for each in self.findings if not each.consequence), Kind.UNKNOWN)
 
     @property
     def fingerprints(self) -> frozenset[str]:

@@ -90,12 +90,10 @@ class Surroundings:
         return detail
 
     def _lines(self, at: int, first: str, body: Body) -> Iterator[Line]:
-        # Most lines that need their neighbours' word for it turn out to be no failure.
-        size = 200 if body.requires else min(60 * body.most + 100, 400)
         if body.before:
-            lines = islice(self._window.before(at, self._start, size), body.most)
+            lines = islice(self._window.before(at, self._start), body.most)
         else:
-            lines = islice(self._window.after(at, self._end, size), 1, body.most + 1)
+            lines = islice(self._window.after(at, self._end), 1, body.most + 1)
         until = matcher(body.until) if body.until else None
         within = matcher(body.within) if body.within else None
         depth = _indent(first) if body.indented else -1
@@ -136,7 +134,7 @@ class Surroundings:
     def _file_above(self, at: int) -> str | None:
         """Looks back only as far as the last time, as a file may have thousands of errors."""
         since, path = self._file
-        for _, line in self._window.before(at, since, 200):
+        for _, line in self._window.before(at, since):
             if not line[:1].isspace() and not line.startswith((b"-", b"FOUND")):
                 path = as_text(line).removeprefix("FILE: ")
                 break

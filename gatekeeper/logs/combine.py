@@ -12,7 +12,7 @@ def combine(*readings: Reading) -> Reading:
     """Logs keep their order and their fingerprints; reports add what the logs do not say."""
     logs = [reading for reading in readings if not reading.from_report]
     reports = [reading for reading in readings if reading.from_report]
-    findings = _with_reports(_distinct(logs), _distinct(reports))
+    findings = _with_reports(_distinct(logs), _distinct(reports)) if reports else _distinct(logs)
     has_errors = bool(reports) and not any(map(only_names, findings))
     return Reading(
         findings=tuple(sorted(findings, key=lambda finding: finding.consequence)),

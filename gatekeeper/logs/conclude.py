@@ -6,6 +6,7 @@ from dataclasses import replace
 from gatekeeper.gate.findings import Finding, Kind, Reading
 from gatekeeper.logs import limits
 from gatekeeper.logs.body import matcher
+from gatekeeper.logs.cleaning import clean
 from gatekeeper.logs.failed_tests import errors_withheld, one_note_a_test, unrecognised
 from gatekeeper.logs.fingerprint import EXCERPT_LINES, make_finding, refingerprint
 from gatekeeper.logs.last_words import last_words
@@ -24,7 +25,6 @@ from gatekeeper.logs.rules.general import (
 from gatekeeper.logs.rules.rule import Role
 from gatekeeper.logs.scan import Scan
 from gatekeeper.logs.steps import after_infra
-from gatekeeper.logs.window import clean
 
 # So many findings get the lines that follow them in their excerpt, and so many consequences stay.
 LEADING = 5
@@ -168,7 +168,7 @@ def _excerpt(note: Note, rank: int) -> str:
     if isinstance(note.context, bytes):
         if rank >= LEADING:
             return note.text if note.test else "\n".join(note.message)
-        following = [line for line in clean(note.context.splitlines()[1:5]) if line]
+        following = filter(None, map(clean, note.context.splitlines()[1:5]))
         return "\n".join([note.text, *map(as_text, following)])
     lines = note.context
     if len(lines) >= EXCERPT_LINES:

@@ -37,6 +37,8 @@ def one_note_a_test(scan: Scan) -> list[Note]:
     for note in tests:
         _add_file(note)
     _add_outputs(notes)
+    if not scan.flaked:
+        return notes
     passed_at = {words_of(name): line for name, line in scan.flaked.items()}
     return [n for n in notes if not n.test or n.last_line > passed_at.get(words_of(n.test), 0)]
 

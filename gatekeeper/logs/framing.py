@@ -7,10 +7,11 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from gatekeeper.logs import limits
+from gatekeeper.logs.cleaning import clean
 from gatekeeper.logs.message import LINE_LENGTH, as_text
 from gatekeeper.logs.rules.rule import keywords
 from gatekeeper.logs.search import Keywords
-from gatekeeper.logs.window import Window, clean
+from gatekeeper.logs.window import Window
 
 ECHO_BYTES = 128 * 1024
 _OF_ACTIONS = "##[group]Run |##[error]|##[section]Starting: |Post job cleanup|Cleaning up orphan"
@@ -88,7 +89,7 @@ class Framing:
                 self.service = "travis"
                 self._time(window, at + len(raw), *timer.groups())
             else:
-                self._take_mark(window, at, raw, *clean([raw]))
+                self._take_mark(window, at, raw, clean(raw))
         self._cut(window, window.end)
         return self._spans
 
@@ -134,7 +135,7 @@ class Framing:
             window.data, window.line_end(at, len(window.data)), at + ECHO_BYTES
         )
         end = ending.start() if ending else at
-        echo = [line[:LINE_LENGTH] for _, line in window.after(at, end, ECHO_BYTES)][1:]
+        echo = [line[:LINE_LENGTH] for _, line in window.after(at, end)][1:]
         shell = next((n for n, line in enumerate(echo) if line.startswith(b"shell: ")), None)
         if shell is None and _ACTION.match(name):
             script = b""

@@ -5,11 +5,12 @@ from itertools import chain, islice
 
 from gatekeeper.gate.findings import Kind
 from gatekeeper.logs import limits
+from gatekeeper.logs.cleaning import clean
 from gatekeeper.logs.rules import KEYWORDS, classify
 from gatekeeper.logs.rules.general import FLAGGED, KEY_PATTERNS, WARNING_KEYWORDS
 from gatekeeper.logs.rules.rule import Role, Rule, Signal
 from gatekeeper.logs.search import Keywords
-from gatekeeper.logs.window import Window, clean
+from gatekeeper.logs.window import Window
 
 # Clean lines and their rules, by where the lines start.
 Hits = dict[int, tuple[bytes, Rule]]
@@ -62,7 +63,7 @@ def _find(
 
 def _classify(starts: list[int], raws: list[bytes], also: Role | None, hits: Hits) -> None:
     infra = Kind.INFRA
-    for at, raw, line in zip(starts, raws, clean(raws), strict=True):
+    for at, raw, line in zip(starts, raws, map(clean, raws), strict=True):
         rule = classify(line)
         if rule and rule.kind is infra and b"##[warning]" in raw:
             continue

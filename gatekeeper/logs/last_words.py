@@ -1,20 +1,17 @@
 """Where no rule knows the tool, how its output ends is part of how it failed."""
 
-from collections.abc import Iterator
-
 from gatekeeper.gate.findings import Kind
 from gatekeeper.logs.body import matcher
+from gatekeeper.logs.cleaning import clean
 from gatekeeper.logs.message import as_text, gist, is_frame
 from gatekeeper.logs.note import Note
 from gatekeeper.logs.rules import classify
 from gatekeeper.logs.rules.general import CHATTER, LAST_WORDS, OUTDONE_LAST_WORDS
 from gatekeeper.logs.rules.rule import Role
 from gatekeeper.logs.scan import TAIL_BYTES, Scan
-from gatekeeper.logs.window import clean
 
 MOST_LINES = 60
 ENOUGH_LINES = 3
-BATCH = 12
 _COMMAND = r"\$ |\++ ?[\w./]|> (?:\S*@|Task |Configure )|\[command\]|##\["
 # npm's echo of a script, or the heading of one of a report's sections.
 _HEADING = r"> \w"
@@ -49,7 +46,8 @@ def last_words(scan: Scan, notes: list[Note]) -> Note | None:
 def _paragraph(scan: Scan, silent: tuple[Role, ...]) -> list[tuple[int, str]]:
     rows = scan.tail.split(b"\n")[len(scan.tail) == TAIL_BYTES :]
     said: list[tuple[int, str]] = []
-    for back, line in enumerate(_last_first(rows)):
+    for back, row in enumerate(reversed(rows)):
+        line = clean(row.rstrip(b"\r").rpartition(b"\r")[2])
         text = as_text(line)
         if not text or matcher(_COMMAND)(text) or matcher(CHATTER)(text):
             if len(said) >= ENOUGH_LINES:
@@ -61,10 +59,3 @@ def _paragraph(scan: Scan, silent: tuple[Role, ...]) -> list[tuple[int, str]]:
             if len(said) == MOST_LINES:
                 break
     return said[::-1]
-
-
-def _last_first(rows: list[bytes]) -> Iterator[bytes]:
-    """Clean lines, a few at a time, as most paragraphs are short."""
-    for end in range(len(rows), 0, -BATCH):
-        batch = rows[max(end - BATCH, 0) : end]
-        yield from reversed(clean([row.rstrip(b"\r").rpartition(b"\r")[2] for row in batch]))

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import cache, partial
 from unicodedata import normalize
 
-from gatekeeper.logs.search import PatternSet
+from gatekeeper.logs.search import Sieve
 
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _CLOCK = r"\d\d[:-]\d\d[:-]\d\d(?:[.,]\d+)?(?:Z| ?[+-]\d\d:?\d\d)?"
@@ -59,7 +59,7 @@ _VOLATILE: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
         "HOST",
     ),
     (r"(://[\w.-]+):\d+", r"\1"),
-    (r"(\.[A-Za-z]\w{0,9}|[Mm]akefile\w*|<\w+>):\d+(?:[:.-]\d+)*", r"\1"),
+    (r"(\.[A-Za-z]\w{0,9}|Makefile\w*|makefile\w*|<\w+>):\d+(?:[:.-]\d+)*", r"\1"),
     (rf"({_COMPILED}) ?:?[(\[]\d+(?:, ?\d+)*[)\]]|(\.\w+):\[\d+,\d+\]", r"\1\2"),
     (r"(\.\w+)(?:#L\d+| ?\(\d+,\d+\)(:))|\b(lines )\d+--?\d+", r"\1\2\3"),
     (r"(?m:^\s*(?:> *\d+ \||\d+ \| ERROR|\d+:\d+ +(?:error|warning|✖)|✖ +\d+:\d+))", ""),
@@ -85,22 +85,24 @@ _VOLATILE: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (r"\{('[^'\n]*'(?:, '[^'\n]*')+)\}", _sorted_set),
     (r"(\.gradle\.com|\bge\.[\w.]+)/s/\w+", r"\1"),
 )
-_PRESENT = PatternSet([f"(?s:.*)(?:{pattern})" for pattern, _ in _VOLATILE])
+_PRESENT = Sieve([pattern for pattern, _ in _VOLATILE])
 _OBJECT_ID = re.compile(r" at 0x[0-9a-fA-F]{6,}|@[0-9a-f]{6,8}\b")
 # The names within a temporary folder are mostly made up too.
-_NUMBER = re.compile(r"(?<![\w-])[a-f-]*+\d[\da-f-]*+(?!\w)|0x[\da-f]++|\d++|/TMP/[^\s'\":]++")
+_NUMBER = re.compile(
+    r"(?=[\da-f/-])(?:(?<![\w-])[a-f-]*+\d[\da-f-]*+(?!\w)|0x[\da-f]++|\d++|/TMP/[^\s'\":]++)"
+)
 _PASSES = r"(?i:ok|pass(?:ed|es|ing)?|succe(?:ss|sses|eded)|skip(?:s|ped)?|total|assertions)"
 _TOTAL = re.compile(
     rf"(?=\d)(?:(?<![\w.])\d++(?= {_PASSES}\b(?!:))|(?:(?<=\d of )|(?<=\d/))\d++(?= \w*test))"
     rf"|\b{_PASSES} ?[:=] *\d+"
 )
-_MAY_TOTAL = PatternSet([rf"(?s:.*)(?:\d (?:{_PASSES}|\w*test)|{_PASSES} ?[:=] *\d)"])
+_MAY_TOTAL = Sieve([rf"\d (?:{_PASSES}|\w*test)|{_PASSES} ?[:=] *\d"])
 _IN_WORKSPACE = re.compile(_WORKSPACE)
 
 
 def lasting(text: str) -> str:
     text = normalize("NFC", text).replace("\\\\", "/").replace("\\", "/")
-    for index in _PRESENT.matching(text):
+    for index in _PRESENT.occurring(text):
         text = _replacer(index)(text)
     return " ".join(text.split())
 
@@ -117,7 +119,7 @@ def without_numbers(text: str) -> str:
 
 def without_totals(text: str) -> str:
     """For an unknown tool's summary: a change that adds a test alters all but its failures."""
-    return _TOTAL.sub("", text) if _MAY_TOTAL.matching(text) else text
+    return _TOTAL.sub("", text) if _MAY_TOTAL.occurring(text) else text
 
 
 def relative_path(path: str) -> str:

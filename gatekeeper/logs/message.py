@@ -27,7 +27,7 @@ _SCENERY = re.compile(
 _QUOTING = re.compile(r'  File ".*", line \d+(?:,|$)')
 _TELLING = re.compile(r"(?:E {3})?\s*(?:[\w.$]*(?:Error|Exception|Failed)\b|assert |[Ee]xpect)")
 _PLACE = re.compile(
-    r"(?:^|[\s(\"'\[])((?:[A-Za-z]:)?[\w@./\\+-]{1,300}\.[A-Za-z]\w{0,6})"
+    r"[\s(\"'\[]((?:[A-Za-z]:)?[\w@./\\+-]{1,300}\.[A-Za-z]\w{0,6})"
     r"(?::(?:line )?|\", line |\((?=\d+,\d+\)|\d+\) ?:))(\d{1,9})\b"
 )
 _LIBRARY = re.compile(
@@ -78,7 +78,8 @@ def headline(message: list[str]) -> str:
 def place(lines: Iterable[str]) -> tuple[str | None, int | None]:
     """The first file and line that is not a library's."""
     for line in lines:
-        if (found := _PLACE.search(line)) and not _LIBRARY.search(line, 0, found.end()):
+        found = _PLACE.search(f" {line}")
+        if found and not _LIBRARY.search(found.string, 0, found.end()):
             return found[1], int(found[2])
     return None, None
 

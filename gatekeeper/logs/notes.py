@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from gatekeeper.gate.findings import Finding, Kind, Reading
 from gatekeeper.logs import limits
+from gatekeeper.logs.cleaning import clean
 from gatekeeper.logs.combine import combine
 from gatekeeper.logs.fingerprint import make_finding
 from gatekeeper.logs.message import as_text, gist, place
 from gatekeeper.logs.rules import classify
 from gatekeeper.logs.rules.rule import Role
-from gatekeeper.logs.window import clean
 
 NOTE_LINES = 50
 # A cancellation accompanies time-outs and lost runners, so it is the cause only when alone.
@@ -33,7 +33,7 @@ def read_notes(messages: Sequence[str]) -> Reading:
 
 def _read_note(number: int, message: str) -> Finding | None:
     raw = message.encode(errors="replace").splitlines()[:NOTE_LINES]
-    lines = [line for line in clean(raw) if line]
+    lines = [line for line in map(clean, raw) if line]
     if not lines:
         return None
     rules = [classify(line) for line in lines]

@@ -8,8 +8,9 @@ import re2
 from gatekeeper.errors import GatekeeperError
 from gatekeeper.gate.findings import LogRule
 from gatekeeper.logs import limits
+from gatekeeper.logs.cleaning import clean
 from gatekeeper.logs.rules.rule import Role, Rule
-from gatekeeper.logs.window import Window, clean
+from gatekeeper.logs.window import Window
 
 PIECE = 32 * 1024
 # A fast pattern is never cut short, however long the log: each byte earns this much more time.
@@ -55,11 +56,11 @@ class PolicyRules:
         found: dict[int, tuple[bytes, Rule]] = {}
         while self._rules and start < end:
             stop = window.line_end(start + PIECE, end)
-            text = b"\n".join(clean(window.data[start:stop].splitlines()))
+            text = b"\n".join(map(clean, window.data[start:stop].splitlines()))
             self._seconds += len(text) * SECONDS_PER_BYTE
             for pattern, rule in self._rules:
                 if self._search(pattern, rule, text):
-                    for at, line in window.after(start, stop, PIECE):
+                    for at, line in window.after(start, stop):
                         if at not in found and self._search(pattern, rule, line):
                             found[at] = (line, rule)
             start = stop

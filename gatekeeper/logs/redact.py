@@ -2,7 +2,7 @@
 
 import re
 
-from gatekeeper.logs.search import PatternSet
+from gatekeeper.logs.search import Sieve
 
 MASK = "***"
 _SECRET_NAME = (
@@ -36,17 +36,17 @@ _PATTERNS = (
     rf"|[a-z]*\d[\w+/=.!@#$%-]{{6}})\S*)",
     r"(?i:(passw(?:or)?d(?:: +| = ))\S{4,})",
 )
-_PRESENT = PatternSet([f"(?s:.*)(?:{pattern})" for pattern in _PATTERNS])
+_PRESENT = Sieve(_PATTERNS)
 
 
 def redact(text: str) -> str:
-    for index in _PRESENT.matching(text):
+    for index in _PRESENT.occurring(text):
         text = re.sub(_PATTERNS[index], _mask, text, flags=re.ASCII)
     return text
 
 
 def holds_secret(text: str) -> bool:
-    return bool(_PRESENT.matching(text))
+    return bool(_PRESENT.occurring(text))
 
 
 def _mask(match: re.Match[str]) -> str:

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 from gatekeeper.gate.findings import Finding, Kind, Progress, Reading
 from gatekeeper.logs import limits
+from gatekeeper.logs.cleaning import clean
 from gatekeeper.logs.fingerprint import make_finding
 from gatekeeper.logs.message import as_text, gist, headline, place
-from gatekeeper.logs.window import clean
 
 ERROR_LENGTH = 64 * 1024
 _PYTEST_ERROR = re.compile(r"[E>] {3}")
@@ -47,7 +47,7 @@ class Report:
     def add(self, name: str, error: str, line: int = 0, path: str | None = None) -> None:
         self.failures += 1
         raw = error[:ERROR_LENGTH].encode(errors="replace").splitlines()
-        lines = [as_text(text) for text in clean(raw) if text]
+        lines = [as_text(text) for text in map(clean, raw) if text]
         marked = [text[1:].strip() for text in lines if _PYTEST_ERROR.match(text)]
         message = gist(marked or lines)
         found, path_line = place(lines)

@@ -1,11 +1,17 @@
 """The two fast searches: Hyperscan over whole blocks, and RE2 over single lines."""
 
+import re
 import threading
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import hyperscan
 import re2
+
+# Gives the indexes of the patterns that match, in any order.
+Matcher = Callable[[bytes], list[int]]
+
+_COUNTS = re.compile(r"\{\d")
 
 
 class Keywords:
@@ -45,18 +51,8 @@ class PatternSet:
         self._patterns = patterns
 
     @cached_property
-    def match(self) -> Callable[[bytes], list[int]]:
-        """Gives the indexes of the patterns that match, in any order."""
-        together = re2.Set.MatchSet(_options())
-        for pattern in self._patterns:
-            together.Add(pattern.encode())
-        together.Compile()
-        # The wrapper's own method costs as much again as matching a line does.
-        match: Callable[[bytes], list[int]] = together._set.Match
-        return match
-
-    def matching(self, text: str) -> list[int]:
-        return sorted(self.match(text.encode(errors="replace")))
+    def match(self) -> Matcher:
+        return _compiled(re2.Set.MatchSet, self._patterns)
 
 
 class PhraseSet(PatternSet):
@@ -66,13 +62,50 @@ class PhraseSet(PatternSet):
     """
 
     @cached_property
-    def match(self) -> Callable[[bytes], list[int]]:
+    def match(self) -> Matcher:
         together, options = re2.Filter(), _options()
         for pattern in self._patterns:
             together.Add(f"^(?:{pattern})".encode(), options)
         together.Compile()
         match: Callable[[bytes, bool], list[int]] = together._filter.Match
         return lambda text: match(text, False)
+
+
+class Sieve:
+    """Tells which of some patterns occur anywhere in a text, so that `re` need try only those."""
+
+    def __init__(self, patterns: Sequence[str]) -> None:
+        self._patterns = patterns
+
+    @cached_property
+    def _parts(self) -> list[tuple[Matcher, list[int]]]:
+        # A pattern that counts characters multiplies the states of the automaton that it is in.
+        parts: dict[bool, list[int]] = {}
+        for index, pattern in enumerate(self._patterns):
+            parts.setdefault(bool(_COUNTS.search(pattern)), []).append(index)
+        return [
+            (_compiled(re2.Set.SearchSet, [self._patterns[index] for index in part]), part)
+            for part in parts.values()
+        ]
+
+    def occurring(self, text: str) -> list[int]:
+        data = text.encode(errors="replace")
+        found: list[int] = []
+        for match, indexes in self._parts:
+            if matched := match(data):
+                found += map(indexes.__getitem__, matched)
+        found.sort()
+        return found
+
+
+def _compiled(make: Callable[[re2.Options], re2.Set], patterns: Sequence[str]) -> Matcher:
+    together = make(_options())
+    for pattern in patterns:
+        together.Add(pattern.encode())
+    together.Compile()
+    # The wrapper's own method costs as much again as matching a line does.
+    match: Matcher = together._set.Match
+    return match
 
 
 def _options() -> re2.Options:

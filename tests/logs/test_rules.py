@@ -5,10 +5,10 @@ import re
 import pytest
 
 from gatekeeper.gate.findings import Kind
+from gatekeeper.logs.cleaning import clean, windows
 from gatekeeper.logs.hits import find_hits
 from gatekeeper.logs.rules import RULES, classify
 from gatekeeper.logs.rules.rule import Role
-from gatekeeper.logs.window import clean, windows
 from tests.logs.logs import read
 
 STRICT = "all warnings being treated as errors\n"
@@ -20,7 +20,7 @@ def rules(*roles):
 
 
 def own_line(rule):
-    lines = clean(rule.example.encode().split(b"\n"))
+    lines = [clean(line) for line in rule.example.encode().split(b"\n")]
     return next((n for n, line in enumerate(lines, 1) if classify(line) is rule), None)
 
 
@@ -31,7 +31,7 @@ def test_no_earlier_rule_takes_the_example(rule):
 
 @rules()
 def test_re_and_re2_agree(rule):
-    line = clean(rule.example.encode().split(b"\n"))[own_line(rule) - 1]
+    line = clean(rule.example.encode().split(b"\n")[own_line(rule) - 1])
     assert re.match(rule.pattern, line.decode(), re.ASCII)
 
 

@@ -40,6 +40,7 @@ def command(
     for path in logs:
         reading = read_file(path, rules)
         if as_json:
-            click.echo(explanation.as_json(path, reading, known))
+            # JSON holds no escape codes for click to look for.
+            click.echo(explanation.as_json(path, reading, known), color=True)
         else:
             click.echo(explanation.for_person(path, reading, known, show_all=show_all))

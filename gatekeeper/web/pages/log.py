@@ -60,6 +60,6 @@ def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
 def _readable(lines: list[bytes]) -> list[str]:
     # The log reader is slow to load, and no other page needs it.
     from gatekeeper.logs import redact
-    from gatekeeper.logs.window import clean
+    from gatekeeper.logs.cleaning import clean
 
-    return [redact(line.decode(errors="replace")) for line in clean(lines)]
+    return [redact(clean(line).decode(errors="replace")) for line in lines]
