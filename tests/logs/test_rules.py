@@ -5,10 +5,11 @@ import re
 import pytest
 
 from gatekeeper.gate.findings import Kind
-from gatekeeper.logs.cleaning import clean, windows
+from gatekeeper.logs.cleaning import clean
 from gatekeeper.logs.hits import find_hits
 from gatekeeper.logs.rules import RULES, classify
 from gatekeeper.logs.rules.rule import Role
+from gatekeeper.logs.window import windows
 from tests.logs.logs import read
 
 STRICT = "all warnings being treated as errors\n"
