@@ -10,7 +10,7 @@ from gatekeeper.logs.cleaning import clean
 from gatekeeper.logs.failed_tests import errors_withheld, one_note_a_test, unrecognised
 from gatekeeper.logs.fingerprint import EXCERPT_LINES, make_finding, refingerprint
 from gatekeeper.logs.last_words import last_words
-from gatekeeper.logs.lasting import without_numbers, without_totals
+from gatekeeper.logs.lasting import without_amounts, without_numbers, without_totals
 from gatekeeper.logs.message import as_text, headline
 from gatekeeper.logs.note import Note
 from gatekeeper.logs.ranking import ended_the_step, ranked
@@ -22,6 +22,7 @@ from gatekeeper.logs.rules.general import (
     OUTDONE_LAST_WORDS,
     TITLE,
 )
+from gatekeeper.logs.rules.other_runners import PERL_NUMBERS, PERL_TEST
 from gatekeeper.logs.rules.rule import Role
 from gatekeeper.logs.scan import Scan
 from gatekeeper.logs.steps import after_infra
@@ -59,7 +60,7 @@ def conclude(scan: Scan, *, last: bool = True) -> Reading:
     kinds = {note.kind for note in causes}
     return Reading(
         tuple(findings),
-        scan.tally.progress(tests_failed=Kind.TEST in kinds, build_failed=Kind.BUILD in kinds),
+        scan.tally.progress(kinds, scan.tail),
         partial=scan.partial or _shortfall(causes),
     )
 
@@ -75,6 +76,8 @@ def _without_passing_tests(notes: list[Note], scan: Scan) -> list[Note]:
     harmless = set()
     if scan.tally.all_failed and not LIST_TITLES.isdisjoint(scan.reports):
         harmless.add(TITLE)
+    if PERL_TEST in scan.reports:
+        harmless.add(PERL_NUMBERS)
     if scan.reports and all(note.message for note in notes):
         harmless.add(GO_LOG)
     return [note for note in notes if note.rule not in harmless]
@@ -161,6 +164,8 @@ def _source(note: Note) -> str:
     source = "\n".join(note.message) or note.test or note.text
     if note.is_log_record:
         return without_numbers(source)
+    if note.rule.is_program or note.rule in (LAST_WORDS, OUTDONE_LAST_WORDS):
+        return without_amounts(source)
     return without_totals(source) if note.rule.is_vague else source
 
 

@@ -1,12 +1,12 @@
 """Runners report one failed test up to three times, and count their failures at the end."""
 
-from itertools import zip_longest
 from operator import attrgetter
 
 from gatekeeper.gate.findings import Finding, Kind
 from gatekeeper.logs.body import matcher
 from gatekeeper.logs.fingerprint import make_finding
-from gatekeeper.logs.lasting import relative_path
+from gatekeeper.logs.last_words import ends_in_records
+from gatekeeper.logs.lasting import FAILURE_COUNT, relative_path
 from gatekeeper.logs.message import digest_word, gist
 from gatekeeper.logs.names import family, pair_names, words_of
 from gatekeeper.logs.note import Note
@@ -15,6 +15,8 @@ from gatekeeper.logs.rules.rule import Role
 from gatekeeper.logs.scan import Scan
 
 LAST_LINES = 60
+# A count of failures, or the heading of a list of them.
+_SUMMARY = rf".*{FAILURE_COUNT}|(?i:[\w ]*fail[\w ]*(?:\(\d+\))?:$)"
 _TRACEBACK_FILE = r'(?:  File "|file )?([^\s"]+\.py)(?::\d+:|"?, line )'
 _TEST_FILE = r"(?!.*(?:conftest\.py|pytest|\bunittest[/\\]|/testing/_private)).*test"
 
@@ -22,6 +24,9 @@ _TEST_FILE = r"(?!.*(?:conftest\.py|pytest|\bunittest[/\\]|/testing/_private)).*
 def one_note_a_test(scan: Scan) -> list[Note]:
     """The step's notes, less the mere mentions of known failures, and tests that later passed."""
     notes = [note for note in scan.notes.values() if note.rule.role is not Role.MENTION]
+    # Perl's tests, for one, are reported twice: bare as TAP, and with their error.
+    detailed = {note.test for note in notes if note.message}
+    notes = [note for note in notes if note.message or note.test not in detailed]
     tests = [note for note in notes if note.test]
     for batch in _mentions(scan):
         pairs = pair_names(_names(batch), _names(tests))
@@ -63,21 +68,32 @@ def errors_withheld(causes: list[Note]) -> bool:
         return False
     # Its errors follow its verdict, unless the runner is verbose. Earlier lines are the build's.
     first = min(programs)
-    others = (note for note in causes if not note.rule.is_program)
+    others = (note for note in causes if not (note.rule.is_program or _only_sums_up(note)))
     return sum(note.kind is Kind.TEST or note.last_line > first for note in others) < len(programs)
 
 
+def _only_sums_up(note: Note) -> bool:
+    return note.rule.is_vague and matcher(_SUMMARY)(note.text) is not None
+
+
 def _output(note: Note) -> list[str]:
-    return note.context if note.rule.is_program and isinstance(note.context, list) else []
+    if not (note.rule.is_program and note.rule.body and isinstance(note.context, list)):
+        return []
+    # Meson prints a program's command in any case, and a line before its output, if it shows that.
+    if opening := note.rule.body.begins:
+        return note.context[1:] if matcher(opening)(note.context[0]) else []
+    return note.context
 
 
 def _add_outputs(notes: list[Note]) -> None:
     """Where no known runner speaks for a test program, how its output ends does."""
     specific = sorted((note for note in notes if note.rule.is_specific), key=attrgetter("line"))
-    for note, following in zip_longest(specific, specific[1:]):
-        if (output := _output(note)) and (not following or following.rule.is_program):
-            note.message += gist(output[-LAST_LINES:])
-            note.is_log_record = True
+    for index, note in enumerate(specific):
+        if output := _output(note):
+            beside = index - 1 if note.rule.body and note.rule.body.before else index + 1
+            if not 0 <= beside < len(specific) or specific[beside].rule.is_program:
+                note.message += gist(output[-LAST_LINES:])
+                note.is_log_record = ends_in_records(output)
 
 
 def _mentions(scan: Scan) -> list[list[Note]]:
@@ -88,7 +104,7 @@ def _mentions(scan: Scan) -> list[list[Note]]:
             first = by_rule.setdefault(note.rule.pattern, {}).setdefault(note.test, note)
             first.message += [text for text in note.message if text not in first.message[:20]]
     batches = [list(batch.values()) for batch in by_rule.values()]
-    return sorted(batches, key=lambda batch: not batch[0].message)
+    return sorted(batches, key=lambda batch: not (batch[0].message or _output(batch[0])))
 
 
 def _add_file(note: Note) -> None:

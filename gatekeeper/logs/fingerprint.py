@@ -9,7 +9,7 @@ from gatekeeper.logs.lasting import lasting, lasting_name, relative_path
 from gatekeeper.logs.redact import holds_secret, redact
 
 # Raise it when a source's fingerprint changes, so that stored findings are fingerprinted again.
-VERSION = 3
+VERSION = 4
 TEXT_LENGTH = 400
 EXCERPT_LINES = 16
 EXCERPT_LENGTH = 2000

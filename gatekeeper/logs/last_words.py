@@ -4,7 +4,7 @@ from gatekeeper.gate.findings import Kind
 from gatekeeper.logs.body import matcher
 from gatekeeper.logs.cleaning import clean
 from gatekeeper.logs.message import as_text, gist, is_frame
-from gatekeeper.logs.note import Note
+from gatekeeper.logs.note import Note, is_log_record
 from gatekeeper.logs.rules import classify
 from gatekeeper.logs.rules.general import CHATTER, LAST_WORDS, OUTDONE_LAST_WORDS
 from gatekeeper.logs.rules.rule import Role
@@ -12,6 +12,7 @@ from gatekeeper.logs.scan import TAIL_BYTES, Scan
 
 MOST_LINES = 60
 ENOUGH_LINES = 3
+RECENT_LINES = 5
 _COMMAND = r"\$ |\++ ?[\w./]|> (?:\S*@|Task |Configure )|\[command\]|##\["
 # npm's echo of a script, or the heading of one of a report's sections.
 _HEADING = r"> \w"
@@ -39,8 +40,12 @@ def last_words(scan: Scan, notes: list[Note]) -> Note | None:
         ["(last words)", *gist(lines)],
         lines[-12:],
         last_line=line,
-        is_log_record=True,
+        is_log_record=ends_in_records(lines),
     )
+
+
+def ends_in_records(lines: list[str]) -> bool:
+    return any(is_log_record(line.encode()) for line in lines[-RECENT_LINES:])
 
 
 def _paragraph(scan: Scan, silent: tuple[Role, ...]) -> list[tuple[int, str]]:

@@ -10,6 +10,8 @@ from unicodedata import normalize
 
 from gatekeeper.logs.search import Sieve
 
+EXACT_WORDS = 40
+
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _CLOCK = r"\d\d[:-]\d\d[:-]\d\d(?:[.,]\d+)?(?:Z| ?[+-]\d\d:?\d\d)?"
 _TIME_UNIT = r"(?:(?:[num]|µ|μ)?s|m?secs?|(?:milli|micro|nano)?seconds?|millis|mins?|minutes?)"
@@ -34,6 +36,10 @@ _TOOLCHAIN = (
 def _hex_id(match: re.Match[str]) -> str:
     """A hash has both digits and letters; a word or a plain number stays."""
     return match[0] if match[2].isdigit() or match[2].isalpha() else f"{match[1]}ID"
+
+
+def _zeroed(match: re.Match[str]) -> str:
+    return _NUMBER.sub("0", match[0])
 
 
 def _sorted_set(match: re.Match[str]) -> str:
@@ -61,6 +67,11 @@ _VOLATILE: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (r"(://[\w.-]+):\d+", r"\1"),
     (r"(\.[A-Za-z]\w{0,9}|Makefile\w*|makefile\w*|<\w+>):\d+(?:[:.-]\d+)*", r"\1"),
     (rf"({_COMPILED}) ?:?[(\[]\d+(?:, ?\d+)*[)\]]|(\.\w+):\[\d+,\d+\]", r"\1\2"),
+    (
+        r"(\.lua) @ \d+|(\.[cm]?[jt]sx?) \d+:\d+(?:-\d+)?|(\{line,)\d+|(characters )\d+-\d+",
+        r"\1\2\3\4",
+    ),
+    (r"(?m:^(?:l\.\d+ |\d+:\d+ \[|(?:│)? +\d+: ))", ""),
     (r"(\.\w+)(?:#L\d+| ?\(\d+,\d+\)(:))|\b(lines )\d+--?\d+", r"\1\2\3"),
     (r"(?m:^\s*(?:> *\d+ \||\d+ \| ERROR|\d+:\d+ +(?:error|warning|✖)|✖ +\d+:\d+))", ""),
     (rf"(?i:\b({_COUNTER})[ :=#-]{{0,3}}\d+)", r"\1"),
@@ -96,7 +107,23 @@ _TOTAL = re.compile(
     rf"(?=\d)(?:(?<![\w.])\d++(?= {_PASSES}\b(?!:))|(?:(?<=\d of )|(?<=\d/))\d++(?= \w*test))"
     rf"|\b{_PASSES} ?[:=] *\d+"
 )
-_MAY_TOTAL = Sieve([rf"\d (?:{_PASSES}|\w*test)|{_PASSES} ?[:=] *\d"])
+_FAILURES = r"(?i:fail(?:ed|ing|ures?|s)?|error(?:s|ed)?|problems?|issues?|broken|bad)\b"
+_CHECKS = r"(?i:tests?|steps?|scenarios?|features?|cases?|checks?|specs?|examples?|files?|suites?)"
+FAILURE_COUNT = (
+    rf"(?:\b\d+ (?:{_CHECKS} )?{_FAILURES}|{_FAILURES}(?: found)?(?: ?[:=] *\d+| \d+ {_CHECKS}))"
+)
+# In a line that counts failures: what was checked, and the share of it that passed.
+_CHECKED = re.compile(
+    rf"(?<![\w.])\d++(?= {_CHECKS}\b(?! {_FAILURES}| of))|(?<=\bof )\d++|[\d.]++(?=%)"
+    rf"|\b(?:{_CHECKS}|(?i:tried|checked|ran|run)) ?[:=] *\d+"
+)
+_MAY_TOTAL = Sieve([rf"\d (?:{_PASSES}|\w*test)|{_PASSES} ?[:=] *\d", FAILURE_COUNT])
+# Counts of things, shares, progress and versions.
+_AMOUNT = re.compile(
+    r"(?<![\w.])\d++(?:[.,/]\d++)*+(?= ?%| (?!but |is |to |and |instead )[A-Za-z])"
+    r"|(?<!\d)\d++(?:/\d++|(?:\.\d++){2,})|(?<=\bof )\d++|/TMP/[^\s'\":]++"
+    rf"|\b(?:{_PASSES}|{_CHECKS}|changed) ?[:=] *\d+"
+)
 _IN_WORKSPACE = re.compile(_WORKSPACE)
 
 
@@ -119,7 +146,16 @@ def without_numbers(text: str) -> str:
 
 def without_totals(text: str) -> str:
     """For an unknown tool's summary: a change that adds a test alters all but its failures."""
-    return _TOTAL.sub("", text) if _MAY_TOTAL.occurring(text) else text
+    for index in reversed(_MAY_TOTAL.occurring(text)):
+        text = (_TOTAL, _CHECKED)[index].sub("", text)
+    return text
+
+
+def without_amounts(text: str) -> str:
+    """For how some output ends. Only in its last words may a number be the value that was wrong."""
+    words = lasting(text).split(" ")
+    earlier, last = " ".join(words[:-EXACT_WORDS]), " ".join(words[-EXACT_WORDS:])
+    return f"{_NUMBER.sub('0', earlier)} {_AMOUNT.sub(_zeroed, last)}".strip()
 
 
 def relative_path(path: str) -> str:

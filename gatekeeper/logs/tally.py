@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from gatekeeper.gate.findings import Progress
+from gatekeeper.gate.findings import Kind, Progress
 from gatekeeper.logs.rules.rule import Signal
 
 COMMANDS = 20
@@ -20,6 +20,7 @@ _FAILS_FAST = re.compile(
     r"--bail\b(?![= ](?:0|false))|\s--?fail-?fast\b(?!=false)|--stop-on-(?:fail|err|defect)"
     r"|gtest_fail_fast|skipAfterFailureCount|unittest .*-f\b|mocha .*-b\b|nosetests .*-x\b"
 )
+_TAP_NUMBER = re.compile(rb"\bok (\d+)")
 _KEEPS_GOING = re.compile(r"--no-fail-fast|--continue\b|--keep[-_]going|make .*-k\b")
 _RUNS_TESTS = re.compile(
     rf"(?:\w+=\S+ )*(?:python\S* -m |(?:uv|poetry) run |npx |bundle exec )?{_RUNNER}(?:\s|$)"
@@ -36,6 +37,7 @@ class Tally:
     stopped: bool = False
     halted: bool = False
     kept_going: bool = False
+    planned: str | None = None
     # The most failures that one summary counts, and what all count together.
     most_failed: int = 0
     all_failed: int = 0
@@ -45,6 +47,8 @@ class Tally:
         self.finished += signal in (Signal.FINISHED, Signal.SUITE_FAILED)
         self.stopped |= signal is Signal.STOPPED
         self.kept_going |= signal is Signal.KEPT_GOING
+        if signal is Signal.PLANNED:
+            self.planned = subject
         if signal is Signal.HALTED:
             self.halted |= not self._is_last_goal(subject)
         if signal is Signal.COMMAND and subject:
@@ -54,14 +58,17 @@ class Tally:
         self.most_failed = max(self.most_failed, failed)
         self.all_failed += failed
 
-    def progress(self, *, tests_failed: bool, build_failed: bool) -> Progress:
-        if self.stopped or self.started > self.finished:
+    def progress(self, kinds: set[Kind], tail: bytes) -> Progress:
+        """`kinds` are those of the step's failures, and `tail` is how its output ends."""
+        tests_failed, build_failed = Kind.TEST in kinds, Kind.BUILD in kinds
+        finished = self.finished or self._kept_to_plan(tail)
+        if self.stopped or self.started > finished:
             return Progress.STOPPED_EARLY
         scripts = [self.script, *self.commands]
         gave_up = self.halted and not (self.kept_going or _KEEPS_GOING.search(self.script))
         # A script stops at its first failed command.
-        commands_left = max(map(_test_commands, scripts)) > self.finished
-        if not self.finished:
+        commands_left = max(map(_test_commands, scripts)) > finished
+        if not finished:
             cut_short = (
                 tests_failed or commands_left or (gave_up and not _NO_TESTS.search(self.script))
             )
@@ -70,6 +77,12 @@ class Tally:
         if build_failed or gave_up or failed_fast or commands_left:
             return Progress.STOPPED_EARLY
         return Progress.FINISHED
+
+    def _kept_to_plan(self, tail: bytes) -> bool:
+        """Bats, for one, prints no summary."""
+        if not self.planned:
+            return False
+        return _TAP_NUMBER.findall(tail)[-1:] == [self.planned.encode()]
 
     def _is_last_goal(self, target: str | None) -> bool:
         """A tool that gave up on the last thing that it was asked for had nothing left to do."""

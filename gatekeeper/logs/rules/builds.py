@@ -16,7 +16,7 @@ from gatekeeper.logs.rules.rule import (
 
 KEYWORDS = keywords(
     "undefined ref|Undefined symbols|multiple definition|: *** |e: file:|\ne: /| e: /|No matching",
-    "build stopped|\nE: | E: |no required module",
+    "build stopped|\nE: | E: |no required module|, characters ",
 )
 
 RULES = (
@@ -24,6 +24,11 @@ RULES = (
         PLACE + r"(?:-\d+)?: error:(?: \[.*\])?$",
         "src/Sum.hs:9:5: error: [GHC-88464]\n    Variable not in scope: total",
         Body(most=12, indented=True),
+    ),
+    build(
+        r'File "(?P<path>[^"]+\.ml\w?)", lines? (?P<line>\d+)[\d-]*, characters [\d-]+:$',
+        'File "sum.ml", line 9, characters 4-9:\n9 | let a = total\nError: Unbound value total',
+        Body(most=20, within=r"\d* *\| |\s|Error\b", requires=r"Error(?::| \()", yields=True),
     ),
     build(r"❌ +" + PLACE + ": ", "❌  Sources/Sum.swift:9:5: cannot find 'total' in scope"),
     build(
@@ -51,6 +56,10 @@ RULES = (
     build(
         r"(?:vet: )?(?P<path>[^\s:]+\.go):(?P<line>\d+):\d+: .*[^)]$",
         "./sum.go:9:2: undefined: total",
+    ),
+    build(
+        r"(?P<path>[^\s:]+\.[eh]rl):(?P<line>\d+):\d+: [^W]",
+        "src/sum.erl:9:5: variable 'Total' is unbound",
     ),
     follows(
         r"error: (?:[Cc]ould not compile|aborting due to|build failed)",
@@ -156,7 +165,7 @@ RULES = (
         weight=-1,
     ),
     build(
-        r"ERROR in \S|Module not found: |\*\* \((?:Compile|Syntax)Error\)"
+        r"ERROR(?:\[\w+\])? in \S|Module not found: |\*\* \((?:Compile|Syntax)Error\)"
         r"|(?:PHP )?Parse error: |✘ \[ERROR\]",
         "ERROR in ./src/sum.js\nModule not found: Error: Can't resolve './total'",
     ),

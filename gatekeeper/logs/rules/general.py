@@ -22,7 +22,7 @@ KEYWORDS = keywords(
     "not found|Not Found|not defined|not installed|not allowed|not supported|not valid|file found",
     "Undefined |: undefined |nresolved |Incorrect |alformed |orrupt|crashed|CONFLICT|did not ",
     "didn't |oo many |too long|too large|longer than|exceeds |not match",
-    "not equal| differ\n| differ\r| differs",
+    "not equal| differ\n| differ\r| differs|but got|, want",
     any_case="error:|error |error]|error[|error)|error!|error,|error\n|error\r|error\x1b|error.\n"
     "|error.\r|errors |errors:|errors,|errors\n"
     "|errors\r|errors. |errors.\n|errors.\r|errors.\x1b|errors!"
@@ -30,7 +30,7 @@ KEYWORDS = keywords(
     "|panic\r|panic!|exception:"
     "|exception |exception\n|exception\r|exception)|cannot |can't |could not |couldn't |unable to"
     "|no such |denied|timed out|invalid|aborted|aborting|expected |mismatch|missing |does not "
-    "|doesn't |unrecogni|forbidden",
+    "|doesn't |unrecogni|forbidden|got: |actual: |received: ",
 )
 # What can't be plain words: a number in a list, as in "  12) name", and a line and column.
 KEY_PATTERNS = (r"[\n m][0-9]{1,4}\) ", r"[a-z]:[0-9]+:(?:[0-9]+: [^wn ]| ?[A-Z])")
@@ -65,9 +65,14 @@ CHATTER = (
     r"|Processing triggers|Reading (?:package|state|database)|Using \S+ \d[\d.]*$"
     r"|[\da-f]{12}: (?:Pull|Wait|Download|Verif|Already|Extract)\w*"
     r"|\d+ ?(?:/|of) ?\d+\] (?:Compiling|Building|Linking|Generating))\b|\W*$|travis_"
+    r"| *\d+/\d+ \S+ [\d.]+m?s$"
 )
 # A line that ends in a colon goes on in the indented or listed lines below it.
 CONTINUED = Body(most=30, yields=True, within=r"\s|[-*] |\S+$")
+# What is indented or boxed below an error tells it from others with the same first line.
+_DETAILS = Body(most=12, yields=True, within=r"\s|│")
+_LABEL = r"\[?(?i:error|fatal(?: error)?|err!|failed|failure|fail|severe|critical)(?:\[\w+\])?"
+_PASSED = r"(?:PASS|PASSED|OK|ok)"
 FLAGGED = vague(4, "", "##[error]a line that the service itself marks")
 LONE_SUMMARY = vague(2, "", "a count of errors, none of which was recognised")
 LAST_WORDS = vague(1, "", "the end of the output")
@@ -97,9 +102,16 @@ RULES = (
         r"|Setting up|Selecting|Preparing to|Requirement already|Successfully|Get:\d+|checking"
         r"|copying|creating|adding|inflating:|byte-compiling|\[ *\d+%\]|Unable to find image"
         r"|-- (?:Performing|Looking|Check|Installing|Could NOT)|debconf:|SKIP|XFAIL) "
-        r"|.*(?:\.\. ?| - )(?:skipped|SKIPPED|ok$|OK$|PASS)"
-        r"|.*(?:\s\s|\[ *)(?:PASS|PASSED|OK|ok) *\]?$",
+        r"|.*(?:\.\. ?| - )(?:skipped|SKIPPED|ok$|OK$|PASS|pass(?:ed)?$)"
+        rf"|.*(?:\s\s|[\[|] *|: ){_PASSED} *(?:[\]|]|\([\d.]+ ?m?s\))?$| *\[ *{_PASSED} *\]",
         "checking for error in libc... no",
+    ),
+    # The titles of tests and tasks, which are printed before it is known how they end.
+    notice(
+        r" *(?:Feature|Scenario(?: Outline)?|Rule): | +(?:Given|When|Then|And|But) .* # \S+:\d+$"
+        r"|(?:TASK|PLAY|RUNNING HANDLER) \[| +\* (?:test|doctest|property) .*\[L#\d+\]$"
+        r"| +\S.* \| +\d+ +\d+(?: +[\dm.]+s)?$",
+        "  Scenario: Reporting an error",
     ),
     # Maven passes on the output of the tools that it runs as mere information.
     vague(
@@ -110,7 +122,7 @@ RULES = (
     warning(
         r"\s*(?:\[WARN(?:ING)?\] )?"
         + PLACE
-        + r":(?: (?i:warning)\b|\[\d)|\S+: WARNING: |WARNING: ",
+        + r":(?: (?i:warning)\b|\[\d)|\S+: WARNING: |WARNING(?::| +-) ",
         "docs/index.rst:9: WARNING: undefined label: 'usage'",
     ),
     warning(r" +\d+:\d+ +warning +\S", "  9:5  warning  'total' is never used  no-unused-vars"),
@@ -140,6 +152,12 @@ RULES = (
     ),
     vague(
         3,
+        rf"(?:│ |\*\*)?{_LABEL}:.*[^:]$",
+        "│ Error: Unsupported argument\n│   on main.tf line 9\n│ No total is expected here.",
+        _DETAILS,
+    ),
+    vague(
+        3,
         rf"{_THROWN}(?::|$)",
         'Traceback (most recent call last):\n  File "run.py", line 1, in <module>\n    import lz4\n'
         "ModuleNotFoundError: No module named 'lz4'",
@@ -148,14 +166,20 @@ RULES = (
     vague(
         3,
         rf"\s*(?:Uncaught |Exception in thread \".*\" |E +)?{_THROWN}(?: \[\w+\])?(?::|$)"
-        rf"|\*\* \(\w|\S+:\d+:in .*\({_THROWN}\)$|! [A-Z]",
+        rf"|\*\* \(\w|.* \({_THROWN}\)$",
         'Exception in thread "main" java.lang.IllegalStateException: no schema',
+    ),
+    vague(3, r"! [A-Z]", "! Undefined control sequence.\nl.9 \\total", Body(1, within=r"l\.\d")),
+    # A verdict beside a name, with the reason below it.
+    vague(
+        3,
+        r" *(?:✗|✘|✖|❌|×|⨯|FAIL(?:ED)? ) *\S.*[^:]$|\W*\w.*(?:: +|\.\.\. ?)(?:FAIL(?:ED)?|fail)$",
+        "adds ... fail\n    2 is not 3",
+        _DETAILS._replace(indented=True),
     ),
     vague(
         3,
-        r"\W*(?:[\w./\\+-]+:? )?\[?(?i:error|fatal(?: error)?|err!|failed|failure|fail|severe"
-        r"|critical)"
-        r"(?:\[\w+\])?(?:[:!\]]| -)|\s*(?:✗|✘|✖|❌|×|⨯)|npm (?:ERR!|error) "
+        rf"\W*(?:[\w./\\+-]+:? )?{_LABEL}(?:[:!\]]| -)|\s*(?:✗|✘|✖|❌|×|⨯)|npm (?:ERR!|error) "
         r"|.*(?:: command not found|: not found$|: No such file or directory|: Permission denied)",
         "deploy: error: the bucket is not set",
     ),
@@ -172,6 +196,11 @@ RULES = (
         1,
         r".*(?:\b(?:ERROR|FATAL|FAILED|FAIL|CRITICAL|SEVERE)\b|(?:Error|Exception|error|failed):)",
         "step 3 FAILED after a while",
+    ),
+    vague(
+        1,
+        r"\W*(?i:(?:but )?(?:got|actual|received): +\S|got .*, want|expected.* but (?:got|was))",
+        "  but got: 2",
     ),
     TITLE,
     vague(0, rf"(?:.*[\s(\[])?(?i:{_TROUBLE})(?:[\s:,!)\]]|\.(?:\s|$)|$)", "the index is invalid"),

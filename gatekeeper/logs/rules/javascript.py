@@ -19,7 +19,7 @@ from gatekeeper.logs.rules.rule import (
 )
 
 KEYWORDS = keywords(
-    "●|✕|✖|✘|✗|not ok|§ passing|§ passed|Test Suites:|Tests: | RUN  v| RUN \x1b|Bail out",
+    "●|✕|✖|✘|✗|not ok|§ passing|§ passed|Test Suites:|Tests: | RUN  v| RUN \x1b|Bail out|1..§",
     "ERR!|ELIFECYCLE|\n>> | >> | => ./",
 )
 
@@ -96,6 +96,7 @@ RULES = (
         Body(requires="error: ", until=" FAILURES", ends_with_stack=True),
     ),
     mention(r" *(?P<test>\S.*) \.\.\. FAILED \(\d+m?s\)$", "adds ... FAILED (4ms)"),
+    notice(r"1\.\.(?P<target>\d+)$", "1..3", Signal.PLANNED),
     ending(Kind.TEST, r"\s*Bail out!", "Bail out! no database"),
     finished(r"(?:#|ℹ) fail +(?P<failed>\d+)|Result: (?:FAIL|PASS)", "# fail 1"),
     failed_test(
@@ -108,6 +109,8 @@ RULES = (
         "● sum › it adds\n  - Expected 2 to be 3.",
         _JEST,
     ),
+    # Cucumber's steps, whose scenario is the test.
+    notice(r" +✖ (?:Given|When|Then|And|But|Before|After)\b.* # \S+:\d+$", "   ✖ Then 3 # a.js:9"),
     mention(
         r" {2,}(?:✕|✖|✗) (?P<test>[A-Za-z][^,]*?)(?: \([\d.]+ ?m?s(?:ecs?)?\))?$",
         "    ✕ adds (3 ms)",
@@ -122,6 +125,11 @@ RULES = (
             until=r" *✖|\S",
             ends_with_stack=True,
         ),
+    ),
+    failed_test(
+        r' +FAIL +(?P<test>(?:\S.* )?".*")$',
+        '   FAIL  sum  "adds"\n    Expected values to be strictly equal:\n    at sum.js:9:5',
+        Body(within=" {4}", ends_with_stack=True),
     ),
     failed_test(
         r">> (?P<test>\S.* - .*)",

@@ -37,7 +37,8 @@ _TEST_CLASS = rf"{_PACKAGE}*(?:[A-Z][\w$]*)?(?:Test[\w$]*|IT|Case|Spec|Suite|Sho
 # Surefire's two spellings in its summary: `Class.method:line`, and the older `method(Class)`.
 _WITH_LINE = (
     rf"(?P<owner>{_PACKAGE}*[A-Z][\w$]*(?:\.[A-Z][\w$]*)*)(?:>[\w$]+)?\."
-    r"(?P<test>[\w$]+(?:\[.*?\]|\(.*?\)(?:\[\d+\])?)?|[\w ]+)(?::\d+(?:->\S+)?| »)(?P<message>.*)"
+    r"(?P<test>[\w$]+(?:\[.*?\]|\(.*?\)(?:\[\d+\])?)?|[\w ]+)(?::\d+(?:->\S+)?| »)"
+    r"(?P<message>(?:[^:\d].*)?)$"
 )
 _METHOD_FIRST = (
     rf"(?:\w+ on instance )?(?P<test>[\w$]+(?:\[.*\])?\((?:{_PACKAGE}+[\w$]+|{_TEST_CLASS})\))"

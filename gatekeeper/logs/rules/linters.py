@@ -8,6 +8,8 @@ from gatekeeper.logs.rules.rule import (
     PATH,
     PLACE,
     Body,
+    Role,
+    Rule,
     Shape,
     Signal,
     follows,
@@ -18,11 +20,14 @@ from gatekeeper.logs.rules.rule import (
 )
 
 KEYWORDS = keywords(
-    "━\n|━\r|━\x1b|╭─[|,-[| ==> |[warn] |warn\x1b[39m] |Diff in |diff --git|^ SC§|- SC§| --> "
+    "━\n|━\r|━\x1b|╭─[|,-[| ==> |[warn] |warn\x1b[39m] |Diff in |diff --git|+++ | --> "
     "|-->\x1b|--> \x1b| MD0|too many warnings",
-    ": [E|: [W|: [C|style issues|: C: |: W: ",
-    any_case="would reformat|treated as error",
+    "\nIn |Z In |mIn |^ SC§|- SC§| [SC§",
+    ": [E|: [W|: (E§|: (W§|: [C|style issues|: C: |: W: ",
+    any_case="would reformat|treated as error|in strict mode",
 )
+
+_SHELLCHECK = r"\s*\^-*\^? SC\d+"
 
 RULES = (
     lint(
@@ -78,8 +83,24 @@ RULES = (
         "would reformat src/sum.py",
     ),
     lint(PLACE + r":? (?:\d+: )?(?:error )?MD\d+/", "README.md:9:81 MD013/line-length Line length"),
+    lint(r" {4}(?P<path>\S+\.lua):(?P<line>\d+):\d+: ", "    sum.lua:9:5: unused variable total"),
     lint(PLACE + r": \S+ ==> \S", "README.md:9: teh ==> the"),
-    lint(r"\s*\^-*\^? SC\d+", "     ^-- SC2086 (info): Double quote to prevent globbing."),
+    lint(
+        r"In (?P<path>\S.*) line (?P<line>\d+):$",
+        "In ci.sh line 9:\necho $1\n     ^-- SC2086 (info): Double quote to prevent globbing.",
+        Body(most=20, until=r"In \S.* line \d+:$", requires=_SHELLCHECK, pick=_SHELLCHECK),
+    ),
+    lint(_SHELLCHECK, "     ^-- SC2086 (info): Double quote to prevent globbing."),
+    # Whatever the linter, a place and then the level or the code of one of its rules.
+    lint(
+        PLACE + r"(?:: (?:\[error\] |error - |\([EW]\d+\) |.* \[SC\d+\]$)| - Unknown word )",
+        "ci.yml:9:5: [error] too many spaces after colon (colons)",
+    ),
+    lint(
+        r"(?P<line>\d+):\d+ \[[a-z-]+\] \S",
+        "##[group]ci.yml\n##[error]9:5 [colons] too many spaces after colon",
+        Body(shape=Shape.UNDER_FILE),
+    ),
     lint(
         r"ERROR: (?:\(\S+\) )?" + PATH + r"(?:\[|:)(?P<line>\d+)[,:]",
         "ERROR: src/sum.ts[9, 5]: Missing semicolon",
@@ -105,9 +126,16 @@ RULES = (
         Body(most=400, within=r"[ +@\\-]|index |(?:new|old|deleted) ", pick=r"[+-]"),
         weight=-2,
     ),
+    Rule(
+        r"\+\+\+ (?P<path>[^\s=]+)(?:\t.*)?$",
+        "--- want.txt\n+++ sums.txt\n@@ -1 +1 @@\n-3\n+2",
+        Role.FAILURE,
+        body=Body(most=400, within=r"[ +@\\-]", until="--- ", pick="[+-]", requires="@@ "),
+        weight=-2,
+    ),
     notice(
         r".*(?:[Ww]arnings? (?:being |are )?treated as errors?|too many warnings"
-        r"|warnings found and -Werror)",
+        r"|warnings found and -Werror|warnings? in strict mode|--warnings-as-errors option)",
         "cc1: all warnings being treated as errors",
         Signal.WARNINGS_ARE_ERRORS,
     ),
@@ -115,7 +143,8 @@ RULES = (
         Kind.LINT,
         r"Found [1-9]\d* errors?|✖ \d+ problems? \([1-9]|[1-9]\d* errors?, \d+ warnings?|Oh no! "
         r"|\d+ files? would be reformatted"
-        r"|(?:\[warn\] )?Code style issues|issues found$|FOUND [1-9]\d* ERRORS?",
+        r"|(?:\[warn\] )?Code style issues|issues found$|FOUND [1-9]\d* ERRORS?"
+        r"|CSpell: Files checked: \d+, Issues found: [1-9]",
         "Found 2 errors in 1 file (checked 9 source files)",
     ),
     follows(

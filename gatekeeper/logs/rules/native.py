@@ -2,7 +2,6 @@
 
 from gatekeeper.gate.findings import Kind
 from gatekeeper.logs.rules.rule import (
-    INDENTED,
     PLACE,
     Body,
     Role,
@@ -27,24 +26,36 @@ KEYWORDS = keywords(
     "|(signal|(ILLEGAL)|(NUMERICAL)|(OTHER_FAULT)| SIGT|tests run:|test run:",
 )
 
+
+def _output(until: str) -> Body:
+    """A test program's output is kept, and none of it is picked, as it may be a known runner's."""
+    return Body(most=3000, closed=True, until=until, pick="$")
+
+
 RULES = (
     started(r"\[==========\] Running \d", "[==========] Running 3 tests from 1 test suite."),
     finished(
-        r"\[==========\] \d+ tests? from",
+        r"\[==========\] (?:\d+ tests? from|(?:\S+: )?\d+ test\(s\) run)",
         "[==========] 3 tests from 1 test suite ran. (1 ms total)",
     ),
     notice(r"\[ RUN      \] (?P<test>\S+)", "[ RUN      ] Sum.Adds", Signal.CASE_BEGAN),
     notice(r"\[ +(?:OK|SKIPPED) +\] ", "[       OK ] Sum.Adds (0 ms)", Signal.CASE_PASSED),
     follows(
-        r"\[  FAILED  \] (?P<failed>\d+) tests?, listed| ?\d+ FAILED TESTS?$",
+        r"\[  FAILED  \] (?:\S+: )?(?P<failed>\d+) test(?:s|\(s\))?, listed"
+        r"| ?\d+ FAILED TEST(?:S|\(S\))?$",
         "[  FAILED  ] 1 test, listed below:",
     ),
     failed_test(
-        r".*\[  FAILED  \] (?P<test>[^\s,]+).* \(\d+ ms\)$",
+        r".*\[  FAILED  \] (?P<test>[^\s,]+).* \([\d.]+ ms\)$",
         "[ RUN      ] Sum.Adds\nsum_test.cc:9: Failure\nValue of: ok\n[  FAILED  ] Sum.Adds (0 ms)",
         Body(most=400, until=r"\[ RUN      \]", before=True, begins=r".*(?:: Failure$|: error: )"),
     ),
     mention(r"\[  FAILED  \] (?P<test>[^\s,]+)", "[  FAILED  ] Sum.Adds"),
+    failed_test(
+        r"\[  ERROR   \] --- (?P<message>.*)",
+        "[ RUN      ] adds\n[  ERROR   ] --- 0x2 != 0x3\n[   LINE   ] --- sum.c:9: error: Failure!",
+        Body(most=12, until=r"\[  FAILED  \]", title=r"\[ RUN      \] (?P<test>\S+)"),
+    ),
     started(r"Test project \S", "Test project /src/build"),
     notice(
         r" *\d+/\d+ Test +#\d+: (?P<test>\S+) .* Passed ",
@@ -56,13 +67,7 @@ RULES = (
         r"|Child )(?P<message>(?:Failed|Exception|Timeout|aborted|killed"
         r"|Not Run +\d).*?) +[\d.]* sec",
         "1/3 Test #1: sums ........***Failed    0.01 sec",
-        # Its output is kept, and none of it is picked, as it may be a known runner's.
-        Body(
-            most=3000,
-            closed=True,
-            until=r" *(?:Start +\d+: |\d+/\d+ Test +#)|\d+% tests passed|test \d+$|Errors while",
-            pick="$",
-        ),
+        _output(r" *(?:Start +\d+: |\d+/\d+ Test +#)|\d+% tests passed|test \d+$|Errors while"),
     ),
     failed_program(
         r"\s+\d+ - (?P<test>.*) \((?:Failed|SEGFAULT|Timeout|ILLEGAL|NUMERICAL|OTHER_FAULT"
@@ -115,6 +120,12 @@ RULES = (
     failed_program(
         r" *\d+/\d+ +(?P<test>\S.*?) +(?P<message>FAIL|TIMEOUT|ERROR) +[\d.]+ ?s",
         "1/3 app:unit / sums   FAIL   0.02s   exit status 1",
+        _output(r" *\d+/\d+ +\S|Summary of Failures|Ok: +\d|(?:―)+$")._replace(begins="―"),
+    ),
+    notice(
+        r"Summary of Failures:$|Failed Tests \(\d+\):$|  Failed *: +\d+ \([\d.]+%\)$"
+        r"|# ERROR: +0$|(?:Expected Fail|Unexpected Pass): +\d+$",
+        "Summary of Failures:",
     ),
     failed_program(
         r"(?P<test>@*\w*//\S*:\S+) +(?:\(cached\) )?(?:FAILED|TIMEOUT) in ",
@@ -125,7 +136,16 @@ RULES = (
         "//app:sum_test  FLAKY, failed in 1 out of 2",
         Signal.FLAKED,
     ),
-    notice(r"\*{20} TEST '.*' FAILED", f"{'*' * 20} TEST 'App :: add.ll' FAILED"),
+    failed_program(
+        r"\*{20} TEST '(?P<test>.*)' FAILED",
+        f"{'*' * 20} TEST 'App :: add.ll' FAILED\nExit Code: 1",
+        _output(r"\*{20}$"),
+    ),
+    failed_program(
+        r"FAIL (?P<test>\S+) \((?P<message>exit status: \d+)\)$",
+        "FAIL: sums.sh\n=============\n2 is not 3\nFAIL sums.sh (exit status: 1)",
+        _output("FAIL: \\S+$")._replace(before=True),
+    ),
     notice(r"FAIL: @*\w*//\S+ ", "FAIL: //app:sum_test (see /out/test.log)"),
     stopped(
         r"Executed \d+ out of \d+ tests?: .*(?:skipped|to build)",
@@ -192,8 +212,9 @@ RULES = (
     ),
     follows(r"error: test run failed|FAIL$|failures:$|exit status \d+$", "error: test run failed"),
     failed_test(
-        r"Test Failed at " + PLACE,
-        "Test Failed at test/sums.jl:9\n  Expression: sum(1, 2) == 3",
-        INDENTED,
+        r"(?:(?P<test>\S.*): )?(?:Test Failed|Error During Test) at " + PLACE,
+        "adds: Test Failed at test/sums.jl:9\n  Expression: sum(1, 2) == 3",
+        Body(indented=True, until=" *Stacktrace:"),
     ),
+    notice(r"Test Summary: +\|", "Test Summary: | Pass  Fail  Total"),
 )

@@ -4,9 +4,11 @@ from gatekeeper.gate.findings import Kind
 from gatekeeper.logs.rules.rule import (
     INDENTED,
     PATH,
+    PLACE,
     STACK,
     Body,
     Shape,
+    Signal,
     ending,
     failed_test,
     finished,
@@ -15,11 +17,25 @@ from gatekeeper.logs.rules.rule import (
     mention,
     notice,
     started,
+    vague,
 )
 
 KEYWORDS = keywords(
     "rspec ./|rspec './|PHPUnit §|OK (§|Assertions: |[-] | [E]|==> X |cucumber feat|BORK ",
-    "Discovered Tests|§ scenario|expected:|Wstat: ",
+    "Discovered Tests|§ scenario|expected:|Wstat: |: Checks: ",
+)
+
+_TESTTHAT = Body(most=8, until=r" *(?:Backtrace|\[ FAIL|(?:─|-){20}|══|Error: |Execution halted)")
+PERL_TEST = failed_test(
+    r"#\s+Failed test (?:'(?P<test>.*)'|at )",
+    "#   Failed test 'adds'\n#   at t/sum.t line 9.\n#          got: '2'",
+    Body(most=12, within=r"#\s\s"),
+)
+# A test's number changes as others are added, so it counts only where the test has no name.
+PERL_NUMBERS = vague(
+    2,
+    r" *# Looks like you failed \d+ tests? of|Failed \d+/\d+ subtests|  Failed tests?:  [\d, -]+$",
+    "  Failed test:  2",
 )
 
 RULES = (
@@ -74,7 +90,17 @@ RULES = (
         "Tests: 12, Assertions: 20, Failures: 1.",
     ),
     follows(r"(?:FAILURES|ERRORS)!+$|There (?:was|were) \d+ (?:failure|error)s?:", "FAILURES!"),
-    notice(r"Failures:$|Failed examples:$|Pending: \(Failures", "Failed examples:"),
+    notice(
+        r"Failures:$|Failed examples:$|Pending: \(Failures|Failing Scenarios:$|\(::\) failed steps"
+        r"| +\S.* (?:\(FAILED - \d+\)|FAILED \[\d+\])$",
+        "Failed examples:",
+    ),
+    # PHPUnit's TestDox, and Bats in a terminal.
+    failed_test(
+        r" (?:✘|✗) (?P<test>\S.*?)(?: +\[?[\d.]+ ?ms\]?)?$",
+        " ✘ Adds\n   │\n   │ Failed asserting that 2 is 3.\n   │ /src/tests/SumTest.php:9",
+        Body(within=" {3}", requires=r" +(?:│|┐|\((?:in test file|from function) )"),
+    ),
     failed_test(
         r"(?:FAIL|ERROR) in \((?P<test>\S+)\) \(",
         "FAIL in (adds) (sum_test.clj:9)\nexpected: (= 3 (sum 1 2))\n  actual: (not (= 3 2))",
@@ -84,12 +110,21 @@ RULES = (
         r" *(?:(?:── |-- )(?:\d+\. )?|\d+\. )(?:Failure"
         r"|Error)(?: \(.*?\))?: (?P<test>.*?)(?: \(@.*\))?(?: (?:─|-)+)?$",
         "── Failure ('test-sum.R:9:3'): adds ──\nsum(1, 2) not equal to 3.",
-        Body(most=3, until=r"Backtrace|\[ FAIL"),
+        _TESTTHAT,
     ),
     failed_test(
-        r"#\s+Failed test (?:'(?P<test>.*)'|at )",
-        "#   Failed test 'adds'\n#   at t/sum.t line 9.\n#          got: '2'",
-        Body(most=12, within=r"#\s\s"),
+        r"(?:Failure|Error) \('?(?P<path>\S+\.[Rr]):(?P<line>\d+)[:\d]*'?\): (?P<test>.*)",
+        "Failure ('test-sum.R:9:3'): adds\nsum(1, 2) not equal to 3.",
+        _TESTTHAT,
+    ),
+    notice(r"(?:✖|x) \|[ \d]+\| \S", "✖ | 1       2 | sum [0.2s]"),
+    PERL_TEST,
+    PERL_NUMBERS,
+    failed_test(
+        r"\d+\) (?P<test>Scenario: .*?)(?: \(attempt \d+\))? # (?P<path>\S+):(?P<line>\d+)$",
+        "1) Scenario: Adding # features/sum.feature:3\n   ✖ Then it is 3 # steps.js:9\n"
+        "       AssertionError: 2 == 3",
+        Body(most=200, within=" ", skip=" +(?:✔|-) "),
     ),
     failed_test(
         r" {0,4}\d+\)(?: |$)(?P<test>.*)",
@@ -115,6 +150,14 @@ RULES = (
     mention(
         r"(?:cucumber|behat) (?P<path>\S+\.feature):(?P<line>\d+) # (?P<test>.*)",
         "cucumber features/sum.feature:3 # Scenario: Adding",
+    ),
+    notice(r"Failing scenarios:$|Errored scenarios:$", "Failing scenarios:", Signal.LISTED),
+    mention(
+        r"  (?P<path>\S+\.feature):(?P<line>\d+)  (?P<test>\S.*)",
+        "Failing scenarios:\n  features/sum.feature:3  Adding",
+    ),
+    notice(
+        r"\d+ (?:steps? \(\d|(?:steps?|features?|rules?) passed, )", "3 steps (1 failed, 2 passed)"
     ),
     mention(r"\(fail\) (?P<test>.*?)(?: \[[\d.]+m?s\])?$", "(fail) sum > adds [0.2ms]"),
     finished(r"✘ Test run with \d+ test", "✘ Test run with 3 tests failed after 0.1 seconds"),
@@ -153,9 +196,54 @@ RULES = (
         "==> X SumSuite.adds  0.01s failed: not 3",
     ),
     failed_test(
-        r"Failure (?:→|->) (?P<path>\S+) @ (?P<line>\d+)",
+        r"(?:Failure|Error) (?:→|->) (?P<path>\S+) @ (?P<line>\d+)",
         "Failure -> spec/sum.lua @ 9\nadds\nnot 3",
-        Body(most=6, until="stack traceback|Failure "),
+        Body(
+            most=12,
+            until="stack traceback|(?:Failure|Error|Pending) (?:→|->)",
+            shape=Shape.NAMED_BELOW,
+            begins="(?P<test>.*)",
+        ),
+    ),
+    failed_test(
+        r" +(?:\w+: ?)?(?P<test>\S.*?)\.\.\.\*failed\*$",
+        "  sum_tests: adds_test...*failed*\n**error:{assertEqual,[{expected,3},{value,2}]}",
+        Body(until=r" +output:|.*\.\.\.(?:\[.*\] )?ok$| *\[done in|={20}", skip="in (?:func|call)"),
+    ),
+    failed_test(
+        PLACE + r":[FE]:[^:]+:(?P<test>\w+:\d+): (?P<message>.*)",
+        "check_sum.c:9:F:Core:adds:0: Assertion 'sum(1, 2) == 3' failed",
+    ),
+    # Tasty tells how to run a test again, which sets it apart from a script's verdicts.
+    failed_test(
+        r" +(?P<test>\S.*?): +FAIL(?: \([\d.]+s\))?$",
+        "  adds: FAIL\n    test/Sum.hs:9:\n    expected: 3\n     but got: 2",
+        Body(indented=True, requires=r" +(?:\S+\.l?hs:\d+:|\*\*\* Failed!|Use -p ')"),
+    ),
+    failed_test(
+        r"│ \[FAIL\] +(?P<owner>\S.*?) +\d+ +(?P<test>\S.*?)\.? *│$",
+        "│ [FAIL]   sum   1   adds.   │\n└────────────┘\nFAIL same\n   Expected: `3'",
+        Body(until="Raised |Logs saved|┌|Full test results", begins=r"FAIL |\[\w+\] "),
+    ),
+    mention(
+        r"[> ] \[FAIL\] +(?P<owner>\S.*?) +\d+   (?P<test>\S.*?)\.?$", "> [FAIL]  sum  1   adds."
+    ),
+    failed_test(
+        r"Error: (?P<owner>[^\s:]+):\d+:(?P<test>\S.*)\.$",
+        "Error: sum:1:adds.\nRaised at OUnitAssert.assert_failure\nexpected: 3 but got: 2",
+        Body(
+            closed=True, until="-{70}", requires=".*[oO]Unit", skip="File |Error: |Raised |Called "
+        ),
+    ),
+    failed_test(
+        r'  run "(?P<test>.*)"\.\.\. fail$',
+        '  run "adds"... fail\n╷\n│ Error: Test assertion failed\n╵',
+        Body(until=r'  run "|\S+\.\.\. '),
+    ),
+    failed_test(
+        r"(?:fatal|failed): \[[^\]]+\](?:: FAILED!| \(item=.*\)) => (?P<message>.*)",
+        'TASK [Add up] ****\nfatal: [web]: FAILED! => {"msg": "not 3"}',
+        Body(within=r"\s", title=r"(?:TASK|RUNNING HANDLER) \[(?P<test>.*)\] \*"),
     ),
     failed_test(
         r" +FAILED +(?P<test>Tests\\\S+ > .*?)(?: {2,}\S+)?$",
@@ -171,7 +259,10 @@ RULES = (
         r"|[\d:]+ \+\d+ .*Some tests failed|\[ FAIL \d+ \| WARN|Tests failed +: "
         r"| +\d+ tests? failed$"
         r"|FAILED \| \d+ passed|\[error\] (?:Failed|Error): Total \d|TOTAL: \d+ FAILED"
-        r"|\d+ success(?:es)? / \d+ failures?",
+        r"|\d+ success(?:es)? / \d+ failures?|\d+ scenarios? passed, |\d+%: Checks: \d"
+        r"|  Failed: \d+\.  Skipped: |\d+ out of \d+ tests failed \(|\d+ failures?! in [\d.]+s"
+        r"|Failure! \d+ passed, \d+ failed\.|(?:ERROR: )?(?:LoadError: )?Some tests did not pass: "
+        r"|FAILED: Cases: \d+ Tried: ",
         "3 tests, 2 passed, 1 failed",
     ),
 )

@@ -73,7 +73,7 @@ RULES = (
         PYTEST_SECTION._replace(requires=r"\w+ = |    (?:def |@)|\S+\.py:\d+: in "),
     ),
     failed_test(
-        r"(?:―)+ (?:ERROR at \w+ of |\[doctest\] )?(?P<test>\S.*?) (?:―)+$",
+        r"(?:―)+ (?:ERROR at \w+ of |\[doctest\] )?(?P<test>[\w/].*?) (?:―)+$",
         "――― test_sum ―――\nE   assert 2 == 3",
         PYTEST_SECTION,
     ),

@@ -1,7 +1,7 @@
 """What a rule is. Patterns match from the start of a clean line, in both RE2's and `re`'s syntax.
 
 Named groups: `test` (with `owner` before it), `path` and `line`, `message`, `suite`, `command`,
-`failed` and `errors` (a runner's counts), and `target` (what a build tool gave up on).
+`failed` and `errors` (a runner's counts), and `target` (what a tool gave up on, or is to reach).
 """
 
 import re
@@ -32,6 +32,8 @@ class Signal(Enum):
     # A suite finished and failed. The line is a finding only if none of its tests said why.
     SUITE_FAILED = auto()
     STOPPED = auto()
+    # TAP's plan: the run is over once the test of this number has been reported.
+    PLANNED = auto()
     # A build tool gave up, so later tests did not run, unless it was told to keep going.
     HALTED = auto()
     KEPT_GOING = auto()
