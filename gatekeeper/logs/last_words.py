@@ -27,6 +27,8 @@ def last_words(scan: Scan, notes: list[Note]) -> Note | None:
     if not said or (len(said) == 1 and any(note.last_line == said[0][0] for note in notes)):
         return None
     line, last = said[-1]
+    if any(n.rule.is_specific and isinstance(n.context, list) and last in n.context for n in notes):
+        return None
     lines = [text for _, text in said]
     # A line in it that looks like an error says more than its last line does.
     outdone = any(note.rule.is_vague and note.last_line >= said[0][0] for note in notes)

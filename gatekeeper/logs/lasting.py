@@ -67,11 +67,11 @@ _VOLATILE: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (r"(://[\w.-]+):\d+", r"\1"),
     (r"(\.[A-Za-z]\w{0,9}|Makefile\w*|makefile\w*|<\w+>):\d+(?:[:.-]\d+)*", r"\1"),
     (rf"({_COMPILED}) ?:?[(\[]\d+(?:, ?\d+)*[)\]]|(\.\w+):\[\d+,\d+\]", r"\1\2"),
-    (
-        r"(\.lua) @ \d+|(\.[cm]?[jt]sx?) \d+:\d+(?:-\d+)?|(\{line,)\d+|(characters )\d+-\d+",
-        r"\1\2\3\4",
-    ),
-    (r"(?m:^(?:l\.\d+ |\d+:\d+ \[|(?:│)? +\d+: ))", ""),
+    (r"(\.lua) @ \d+|(\.[cm]?[jt]sx?|\.s[ac]ss) \d+:\d+(?:-\d+)?", r"\1\2"),
+    (r"(\{line,)\d+|(, characters )\d+-\d+|(\.l?hs):\(\d+,\d+\)-\(\d+,\d+\)", r"\1\2\3"),
+    # The line numbers beside quoted source.
+    (r"(?m:^(?:l\.\d+ |\d+:\d+ \[|[> ]*\d+ │| *L\d+ \||L: *\d+ \| P: *\d+))", ""),
+    (r"(\.(?:tf|hcl) line \d.*\n(?:│)? +)\d+:", r"\1"),
     (r"(\.\w+)(?:#L\d+| ?\(\d+,\d+\)(:))|\b(lines )\d+--?\d+", r"\1\2\3"),
     (r"(?m:^\s*(?:> *\d+ \||\d+ \| ERROR|\d+:\d+ +(?:error|warning|✖)|✖ +\d+:\d+))", ""),
     (rf"(?i:\b({_COUNTER})[ :=#-]{{0,3}}\d+)", r"\1"),
@@ -105,7 +105,7 @@ _NUMBER = re.compile(
 _PASSES = r"(?i:ok|pass(?:ed|es|ing)?|succe(?:ss|sses|eded)|skip(?:s|ped)?|total|assertions)"
 _TOTAL = re.compile(
     rf"(?=\d)(?:(?<![\w.])\d++(?= {_PASSES}\b(?!:))|(?:(?<=\d of )|(?<=\d/))\d++(?= \w*test))"
-    rf"|\b{_PASSES} ?[:=] *\d+"
+    rf"|\b{_PASSES} ?[:=\t] *\d+"
 )
 _FAILURES = r"(?i:fail(?:ed|ing|ures?|s)?|error(?:s|ed)?|problems?|issues?|broken|bad)\b"
 _CHECKS = r"(?i:tests?|steps?|scenarios?|features?|cases?|checks?|specs?|examples?|files?|suites?)"
@@ -114,13 +114,14 @@ FAILURE_COUNT = (
 )
 # In a line that counts failures: what was checked, and the share of it that passed.
 _CHECKED = re.compile(
-    rf"(?<![\w.])\d++(?= {_CHECKS}\b(?! {_FAILURES}| of))|(?<=\bof )\d++|[\d.]++(?=%)"
-    rf"|\b(?:{_CHECKS}|(?i:tried|checked|ran|run)) ?[:=] *\d+"
+    rf"(?<![\w.])\d++(?= {_CHECKS}\b(?! {_FAILURES}| of))|(?<=\bof )\d++|(?<![\d.])[\d.]++(?=%)"
+    rf"|\b(?:{_CHECKS}|(?i:tried|tested|checked|ran|run)) ?[:=] *\d+"
 )
-_MAY_TOTAL = Sieve([rf"\d (?:{_PASSES}|\w*test)|{_PASSES} ?[:=] *\d", FAILURE_COUNT])
-# Counts of things, shares, progress and versions.
+_MAY_TOTAL = Sieve([rf"\d (?:{_PASSES}|\w*test)|{_PASSES} ?[:=\t] *\d", FAILURE_COUNT])
+_NOT_A_THING = r"(?:but|is|to|and|instead|bad|(?:issue|problem|hint|violation|warning)s?)\b"
+# Counts of things other than faults, shares, progress and versions.
 _AMOUNT = re.compile(
-    r"(?<![\w.])\d++(?:[.,/]\d++)*+(?= ?%| (?!but |is |to |and |instead )[A-Za-z])"
+    rf"(?<![\w.,/])\d++(?:[.,/]\d++)*+(?= ?%| (?!{_NOT_A_THING})[A-Za-z])"
     r"|(?<!\d)\d++(?:/\d++|(?:\.\d++){2,})|(?<=\bof )\d++|/TMP/[^\s'\":]++"
     rf"|\b(?:{_PASSES}|{_CHECKS}|changed) ?[:=] *\d+"
 )

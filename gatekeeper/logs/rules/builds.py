@@ -165,8 +165,13 @@ RULES = (
         weight=-1,
     ),
     build(
+        r"(?:✘|X) \[ERROR\]",
+        '✘ [ERROR] Could not resolve "./total"\n\n    src/sum.js:9:7:',
+        Body(most=1, within=r" +\S+:\d+:\d+:$"),
+    ),
+    build(
         r"ERROR(?:\[\w+\])? in \S|Module not found: |\*\* \((?:Compile|Syntax)Error\)"
-        r"|(?:PHP )?Parse error: |✘ \[ERROR\]",
+        r"|(?:PHP )?Parse error: ",
         "ERROR in ./src/sum.js\nModule not found: Error: Can't resolve './total'",
     ),
 )

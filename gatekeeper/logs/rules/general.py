@@ -11,6 +11,7 @@ from gatekeeper.logs.rules.rule import (
     failed_test,
     follows,
     keywords,
+    lint,
     notice,
     vague,
     warning,
@@ -23,6 +24,8 @@ KEYWORDS = keywords(
     "Undefined |: undefined |nresolved |Incorrect |alformed |orrupt|crashed|CONFLICT|did not ",
     "didn't |oo many |too long|too large|longer than|exceeds |not match",
     "not equal| differ\n| differ\r| differs|but got|, want",
+    # The line number in a coloured place.
+    "m:\x1b[0m§",
     any_case="error:|error |error]|error[|error)|error!|error,|error\n|error\r|error\x1b|error.\n"
     "|error.\r|errors |errors:|errors,|errors\n"
     "|errors\r|errors. |errors.\n|errors.\r|errors.\x1b|errors!"
@@ -49,9 +52,10 @@ _TROUBLE = (
 )
 # Words of trouble that report its absence. A line is judged by what is left without them.
 NO_TROUBLE = (
-    r"(?i:(?:^|[\s(\[,])(?:0|no|without) (?:tests? )?(?:errors?|fail(?:ed|ures?|ing)|rejected)"
+    r"(?i:(?:^|[\s(\[,])(?:0|no|without) (?:tests? |syntax )?"
+    r"(?:errors?|fail(?:ed|ures?|ing)|rejected)"
     r"(?: *[,;.!)\]|]|$| (?:found|detected|in|and)\b)"
-    r"|\b(?:errors?|fail(?:ed|ures?)?)(?: in tests)? *[:=] *0(?:[\s,;)\]]|\.?$)"
+    r"|\b(?:errors?|fail(?:ed|ing|ures?)?)(?: in tests)? *[:=\t] *0(?:[\s,;)\]]|\.?$)"
     r"|\bexpected fail(?:ures?)?\b)"
 )
 _EXIT = r"(?:exit(?:ed)?|returned)(?: with)?(?: a)?(?: non-zero)?(?: exit| error)? ?(?:code|status)"
@@ -62,6 +66,7 @@ CHATTER = (
     r"|Configuring|Running|Starting|Finished|Done|Cleaning|Removing|Killing|Stopping|Uploading"
     r"|Wrote|Writing|Generating|Total time|Time:|Took|Elapsed|real|user|sys|\d+ actionable"
     r"|g?make\S*: (?:Leaving|Entering)|Retrieving|Resolving|Pulling|Cloning|Receiving|Extracting"
+    r"|No (?:syntax )?errors"
     r"|Processing triggers|Reading (?:package|state|database)|Using \S+ \d[\d.]*$"
     r"|[\da-f]{12}: (?:Pull|Wait|Download|Verif|Already|Extract)\w*"
     r"|\d+ ?(?:/|of) ?\d+\] (?:Compiling|Building|Linking|Generating))\b|\W*$|travis_"
@@ -70,7 +75,7 @@ CHATTER = (
 # A line that ends in a colon goes on in the indented or listed lines below it.
 CONTINUED = Body(most=30, yields=True, within=r"\s|[-*] |\S+$")
 # What is indented or boxed below an error tells it from others with the same first line.
-_DETAILS = Body(most=12, yields=True, within=r"\s|│")
+_DETAILS = Body(most=12, yields=True, within=r"\s|\d* *│")
 _LABEL = r"\[?(?i:error|fatal(?: error)?|err!|failed|failure|fail|severe|critical)(?:\[\w+\])?"
 _PASSED = r"(?:PASS|PASSED|OK|ok)"
 FLAGGED = vague(4, "", "##[error]a line that the service itself marks")
@@ -182,6 +187,11 @@ RULES = (
         rf"\W*(?:[\w./\\+-]+:? )?{_LABEL}(?:[:!\]]| -)|\s*(?:✗|✘|✖|❌|×|⨯)|npm (?:ERR!|error) "
         r"|.*(?:: command not found|: not found$|: No such file or directory|: Permission denied)",
         "deploy: error: the bucket is not set",
+    ),
+    # Linters end a line with the name of their rule.
+    lint(
+        r"\s*" + PLACE + r": .* (?:\[[a-z][\w/+-]*\](?: \[\d\])?|\([a-z@]\w*[/-][\w/-]+\))$",
+        "src/sum.js:9:5: 'total' is not defined. (no-undef)",
     ),
     GO_LOG,
     notice(r"\s+\w+_test\.go:\d+: ", "    sum_test.go:9: Starting the server"),

@@ -20,7 +20,7 @@ from gatekeeper.logs.rules.rule import (
 
 KEYWORDS = keywords(
     "●|✕|✖|✘|✗|not ok|§ passing|§ passed|Test Suites:|Tests: | RUN  v| RUN \x1b|Bail out|1..§",
-    "ERR!|ELIFECYCLE|\n>> | >> | => ./",
+    "ERR!|ELIFECYCLE|\n>> | >> |=> ./",
 )
 
 _SCRIPT = r"\S+\.(?:[cm]?[jt]sx?|vue|svelte|coffee)"
@@ -71,7 +71,7 @@ RULES = (
         r"|Summary of all failing tests| ❯ .*\d+ failed|✖ failing tests:|FAILED TESTS:$| +→ ",
         "Test Suites: 1 failed, 1 total",
     ),
-    finished(r" *\d+ passing \(| +\d+ passed \(", "  11 passing (40ms)"),
+    finished(r" *\d+ passing \(| +\d+ passed \(|ok \| \d+ passed", "  11 passing (40ms)"),
     follows(r" +(?P<failed>\d+) fail(?:ing|ed)$", "  1 failing"),
     failed_test(
         rf" +\d+\) (?P<test>(?:\[.*?\] › )?(?P<path>{_SCRIPT}):(?P<line>\d+):\d+ › .*?)"
@@ -97,6 +97,7 @@ RULES = (
     ),
     mention(r" *(?P<test>\S.*) \.\.\. FAILED \(\d+m?s\)$", "adds ... FAILED (4ms)"),
     notice(r"1\.\.(?P<target>\d+)$", "1..3", Signal.PLANNED),
+    notice(r" (?:ERRORS|FAILURES)$", " ERRORS"),
     ending(Kind.TEST, r"\s*Bail out!", "Bail out! no database"),
     finished(r"(?:#|ℹ) fail +(?P<failed>\d+)|Result: (?:FAIL|PASS)", "# fail 1"),
     failed_test(
@@ -109,8 +110,12 @@ RULES = (
         "● sum › it adds\n  - Expected 2 to be 3.",
         _JEST,
     ),
-    # Cucumber's steps, whose scenario is the test.
-    notice(r" +✖ (?:Given|When|Then|And|But|Before|After)\b.* # \S+:\d+$", "   ✖ Then 3 # a.js:9"),
+    # Cucumber's steps, whose scenario is the test, and Biome's summary.
+    notice(
+        r" +✖ (?:Given|When|Then|And|But|Before|After)\b.* # \S+:\d+$"
+        r"| +(?:×|✖) Some errors were emitted",
+        "   ✖ Then it is 3 # steps.js:9",
+    ),
     mention(
         r" {2,}(?:✕|✖|✗) (?P<test>[A-Za-z][^,]*?)(?: \([\d.]+ ?m?s(?:ecs?)?\))?$",
         "    ✕ adds (3 ms)",

@@ -235,8 +235,8 @@ RULES = (
         "[error] Test app.SumTest.adds failed: expected 3, took 0.1 sec",
     ),
     finished(
-        r"(?:\[info\] )?Tests: succeeded \d+, failed (?P<failed>\d+)"
-        r"|Total tests run: \d+, .*Failures: \d",
+        r"(?:(?:\[info\] )?Tests: succeeded \d+, failed |Total tests run: \d+, .*Failures: "
+        r"|Tests run: \d+,  Failures: )(?P<failed>\d+)",
         "[info] Tests: succeeded 4, failed 1, canceled 0",
     ),
     started(r"Starting test execution, please wait", "Starting test execution, please wait..."),

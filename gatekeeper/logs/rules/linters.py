@@ -22,7 +22,7 @@ from gatekeeper.logs.rules.rule import (
 KEYWORDS = keywords(
     "━\n|━\r|━\x1b|╭─[|,-[| ==> |[warn] |warn\x1b[39m] |Diff in |diff --git|+++ | --> "
     "|-->\x1b|--> \x1b| MD0|too many warnings",
-    "\nIn |Z In |mIn |^ SC§|- SC§| [SC§",
+    "\nIn |Z In |mIn |^ SC§|- SC§| [SC§|╭▸|: Warning: |: Suggestion: |] [§]|, col §",
     ": [E|: [W|: (E§|: (W§|: [C|style issues|: C: |: W: ",
     any_case="would reformat|treated as error|in strict mode",
 )
@@ -34,7 +34,7 @@ RULES = (
         PATH
         + r"(?::(?P<line>\d+):\d+)? (?:lint/\S+|format|parse|organizeImports|assist/\S+) .*━━━",
         "src/sum.ts:9:5 lint/style/useConst ━━━━━━\n\n  × This let is never reassigned.",
-        Body(most=1, within=" +(?:×|✖) ", requires=" +(?:×|✖) "),
+        Body(most=1, closed=True, within=" +(?:×|✖) ", requires=" +(?:×|✖) "),
     ),
     lint(
         r" *(?:╭─|,-)\[" + PLACE + r"\]$",
@@ -47,7 +47,7 @@ RULES = (
     ),
     lint(r" +" + PLACE + r" - error: ", '  /src/sum.py:9:5 - error: "total" is not defined'),
     lint(
-        r" *--> " + PLACE + "$",
+        r" *(?:-->|╭▸) " + PLACE + "$",
         "F401 [*] `os` imported but unused\n --> src/sum.py:1:8",
         Body(most=1, before=True, closed=True, shape=Shape.POINTER, unless=r"warning|note|help|\s"),
     ),
@@ -90,10 +90,24 @@ RULES = (
         "In ci.sh line 9:\necho $1\n     ^-- SC2086 (info): Double quote to prevent globbing.",
         Body(most=20, until=r"In \S.* line \d+:$", requires=_SHELLCHECK, pick=_SHELLCHECK),
     ),
+    lint(
+        r"(?P<path>\S+\.l?hs):\(?(?P<line>\d+)[\d:,()-]+: (?:Warning|Suggestion|Error): ",
+        "Sum.hs:9:5-7: Suggestion: Redundant bracket\nFound:\n  (x)\nPerhaps:\n  x",
+        Body(within=r"Found:?$|Perhaps|Why not|\s", requires="Found"),
+    ),
+    lint(
+        r"== \[(?P<path>.*)\] FAIL$",
+        "== [sums.sql] FAIL\nL:   9 | P:   5 | CP01 | Keywords must be upper case.",
+        Body(most=400, within=r"L: |\s+\| "),
+    ),
+    lint(
+        PATH + r": line (?P<line>\d+), col \d+, [^W]", "sum.js: line 9, col 5, Missing semicolon."
+    ),
     lint(_SHELLCHECK, "     ^-- SC2086 (info): Double quote to prevent globbing."),
     # Whatever the linter, a place and then the level or the code of one of its rules.
     lint(
-        PLACE + r"(?:: (?:\[error\] |error - |\([EW]\d+\) |.* \[SC\d+\]$)| - Unknown word )",
+        PLACE + r"(?:: (?:\[error\] |error - |\([EW]\d+\) |.* \[SC\d+\]$)"
+        r"|(?:,\d+)?: \[[CEW]\d{4}\] | - Unknown word )",
         "ci.yml:9:5: [error] too many spaces after colon (colons)",
     ),
     lint(
@@ -144,6 +158,7 @@ RULES = (
         r"Found [1-9]\d* errors?|✖ \d+ problems? \([1-9]|[1-9]\d* errors?, \d+ warnings?|Oh no! "
         r"|\d+ files? would be reformatted"
         r"|(?:\[warn\] )?Code style issues|issues found$|FOUND [1-9]\d* ERRORS?"
+        r"|Total errors found: [1-9]"
         r"|CSpell: Files checked: \d+, Issues found: [1-9]",
         "Found 2 errors in 1 file (checked 9 source files)",
     ),

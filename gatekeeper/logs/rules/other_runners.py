@@ -89,7 +89,7 @@ RULES = (
         r"|OK \(\d+ tests?",
         "Tests: 12, Assertions: 20, Failures: 1.",
     ),
-    follows(r"(?:FAILURES|ERRORS)!+$|There (?:was|were) \d+ (?:failure|error)s?:", "FAILURES!"),
+    follows(r"!*(?:FAILURES|ERRORS)!+$|There (?:was|were) \d+ (?:failure|error)s?:", "FAILURES!"),
     notice(
         r"Failures:$|Failed examples:$|Pending: \(Failures|Failing Scenarios:$|\(::\) failed steps"
         r"| +\S.* (?:\(FAILED - \d+\)|FAILED \[\d+\])$",
@@ -120,6 +120,11 @@ RULES = (
     notice(r"(?:✖|x) \|[ \d]+\| \S", "✖ | 1       2 | sum [0.2s]"),
     PERL_TEST,
     PERL_NUMBERS,
+    failed_test(
+        r"\d+\) test: (?P<test>\S+) \([FE]\)",
+        "1) test: Sum::adds (F) line: 9 sum_test.cc\nequality assertion failed\n- Expected: 3",
+        Body(most=12, within=r"- |.*(?:assertion|exception|failure)"),
+    ),
     failed_test(
         r"\d+\) (?P<test>Scenario: .*?)(?: \(attempt \d+\))? # (?P<path>\S+):(?P<line>\d+)$",
         "1) Scenario: Adding # features/sum.feature:3\n   ✖ Then it is 3 # steps.js:9\n"
@@ -251,7 +256,36 @@ RULES = (
         "  at tests/SumTest.php:9",
         STACK,
     ),
+    failed_test(
+        r"\[FAIL\] (?P<test>\w+::\w+)(?::? \([\d.,]+s\))?$",
+        "[----] sum.c:9: Assertion Failed\n[FAIL] sum::adds: (0.00s)",
+        Body(most=20, before=True, within=r"\[----\]"),
+    ),
+    failed_test(
+        r"%%% (?P<owner>\w+_SUITE) ==> (?P<test>\S+): FAILED$",
+        "%%% sum_SUITE ==> adds: FAILED\n%%% sum_SUITE ==>\nFailure/Error: ?assertEqual(3, 2)",
+        Body(within=r"%%% \w+ ==>|Failure/Error|\s"),
+    ),
     failed_test(r"\s*\[(?:FAIL|Fail)\] (?P<test>\S.*)", "  [FAIL] Sum [It] adds", INDENTED),
+    finished(
+        r"(?:\d+ scenarios? (?:passed, |\()|\d+ success(?:es)? / |Failure! \d+ passed, )"
+        r"(?P<failed>\d+) fail(?:ures? / (?P<errors>\d+))?",
+        "3 scenarios (1 failed, 2 passed)",
+    ),
+    finished(
+        r"(?P<failed>\d+) (?:out of \d+ tests failed \(|failures?! in [\d.]+s)",
+        "1 out of 3 tests failed (0.01s)",
+    ),
+    finished(
+        r"(?:\d+%: Checks: \d+,|Run: +\d+ |FAILED: Cases: .*) +Failures: (?P<failed>\d+)"
+        r"(?:,? +Errors: (?P<errors>\d+))?",
+        "66%: Checks: 3, Failures: 1, Errors: 0",
+    ),
+    finished(
+        r"(?:  Failed:|\[====\] Synthesis: .* Failing:|Failed) (?P<failed>\d+)"
+        r"(?:\.  Skipped: | \| Crashing| tests\. (?:Passed|Skipped) )",
+        "  Failed: 1.  Skipped: 0.  Passed: 2.",
+    ),
     finished(
         r"\d+ scenarios? \(|\d+ tests?, \d+ passed, (?P<failed>\d+) failed|Total Discovered Tests: "
         r"|Totals: \d+ passed|Tests Passed: \d+, Failed|\d+ Tests \d+ Failures"
@@ -259,10 +293,7 @@ RULES = (
         r"|[\d:]+ \+\d+ .*Some tests failed|\[ FAIL \d+ \| WARN|Tests failed +: "
         r"| +\d+ tests? failed$"
         r"|FAILED \| \d+ passed|\[error\] (?:Failed|Error): Total \d|TOTAL: \d+ FAILED"
-        r"|\d+ success(?:es)? / \d+ failures?|\d+ scenarios? passed, |\d+%: Checks: \d"
-        r"|  Failed: \d+\.  Skipped: |\d+ out of \d+ tests failed \(|\d+ failures?! in [\d.]+s"
-        r"|Failure! \d+ passed, \d+ failed\.|(?:ERROR: )?(?:LoadError: )?Some tests did not pass: "
-        r"|FAILED: Cases: \d+ Tried: ",
+        r"|(?:ERROR: )?(?:LoadError: )?Some tests did not pass: ",
         "3 tests, 2 passed, 1 failed",
     ),
 )

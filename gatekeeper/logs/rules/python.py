@@ -1,4 +1,4 @@
-"""pytest, unittest, tox and Python's tracebacks."""
+"""pytest, unittest, tox, Bandit and Python's tracebacks."""
 
 from gatekeeper.logs.rules.rule import (
     Body,
@@ -8,6 +8,7 @@ from gatekeeper.logs.rules.rule import (
     finished,
     follows,
     keywords,
+    lint,
     mention,
     named_above,
     notice,
@@ -121,8 +122,8 @@ RULES = (
         UNITTEST_SECTION,
     ),
     mention(
-        rf" *(?P<test>{_CASE}(?: [\[(].*[\])])?|\w+(?:\.\w+){{2,}}(?:\(.*\))?) \.\.\. "
-        r"(?:FAIL|ERROR)\b",
+        rf" *(?P<test>{_CASE}(?: [\[(].*[\])])?|\w+(?:\.\w+){{2,}}(?:\(.*\))?|\w+\.test\w+)"
+        r" \.\.\. (?:FAIL|ERROR)\b",
         "test_sum (tests.Sums.test_sum) ... FAIL",
     ),
     mention(
@@ -148,6 +149,12 @@ RULES = (
             title=r'File ".*", line \S+, in (?P<test>.*)$',
             within=r"\s|Expected|Got|Exception raised|Differences",
         ),
+    ),
+    # Bandit, which would otherwise pass for QUnit.
+    lint(
+        r">> Issue: \[B\d+",
+        ">> Issue: [B307:blacklist] Use of eval\n   Severity: Medium\n   Location: ./sum.py:9:0",
+        Body(most=6, indented=True, pick=" +Location: "),
     ),
     notice(r".* \.\.\. (?:ok|skipped|expected failure|ignored)\b", "test_error (t.T) ... ok"),
     finished(r"Ran \d+ tests? in ", "Ran 12 tests in 0.4s"),
