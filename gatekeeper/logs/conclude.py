@@ -29,6 +29,8 @@ from gatekeeper.logs.steps import after_infra
 
 # So many findings get the lines that follow them in their excerpt, and so many consequences stay.
 LEADING = 5
+# So many repeats of an error count. Beyond that, their number tends to vary from run to run.
+ECHOES = 4
 _OF_TESTS = (
     r"(?i).*(?:assertion ?(?:error|fail)|\b[1-9]\d* (?:tests? failed|failed tests?|failed,))"
 )
@@ -120,6 +122,7 @@ def _findings(notes: list[Note], failed_tests: int) -> list[Finding]:
     places: set[tuple[str, int | None]] = set()
     repeats: Counter[str] = Counter()
     namesakes: list[tuple[Finding, int]] = []
+    echoes: list[tuple[Finding, int]] = []
 
     def add_again(finding: Finding, line: int) -> None:
         repeats[finding.fingerprint] += 1
@@ -138,10 +141,15 @@ def _findings(notes: list[Note], failed_tests: int) -> list[Finding]:
             # The same error once more in a file is one more failure, wherever its lines moved to.
             add_again(finding, note.line)
         places.add((key, note.path_line))
-        namesakes += [(finding, line) for line in note.repeats]
+        if note.test:
+            namesakes += [(finding, line) for line in note.repeats]
+        elif note.repeats and not (failed_tests or note.path_line or note.is_log_record):
+            # An unknown tool may have named another file or check above the same words.
+            echoes += [(finding, line) for line in note.repeats[:ECHOES]]
     # A name that comes twice is a rerun or a summary, unless the runner counts it twice.
     uncounted = failed_tests - sum(finding.kind is Kind.TEST for finding in findings.values())
-    for finding, line in namesakes[: max(min(uncounted, limits.FINDINGS - len(findings)), 0)]:
+    again = namesakes[: max(uncounted, 0)] + echoes
+    for finding, line in again[: max(limits.FINDINGS - len(findings), 0)]:
         add_again(finding, line)
     return list(findings.values())
 

@@ -29,7 +29,7 @@ class Note:
     # Where the same text was last seen.
     last_line: int = 0
     is_log_record: bool = False
-    # The later lines that report a test of this name with this error.
+    # The later lines that report this error, for a test of this name if it has one.
     repeats: tuple[int, ...] = ()
     # The test's line in its runner's summary, which is what people copy into a known issue.
     summary: str = ""

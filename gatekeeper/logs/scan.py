@@ -14,7 +14,7 @@ from gatekeeper.logs.names import in_suite
 from gatekeeper.logs.note import Groups, Note, is_log_record, make_note, number
 from gatekeeper.logs.policy_rules import PolicyRules
 from gatekeeper.logs.rules import classify_loosely
-from gatekeeper.logs.rules.general import CONTINUED
+from gatekeeper.logs.rules.general import CONTINUED, OUTRIGHT
 from gatekeeper.logs.rules.rule import Role, Rule, Signal
 from gatekeeper.logs.tally import Tally
 from gatekeeper.logs.window import Window
@@ -189,8 +189,6 @@ class Scan:
                 note.kind = Kind.INFRA
             key: object = (rule.role is Role.MENTION and rule, note.test, note.path, *note.message)
             known = self.notes.setdefault(key, note)
-            if note.test and known is not note:
-                known.repeats += (line_number,)[: limits.FINDINGS - len(known.repeats)]
         else:
             is_record = (rule.is_vague or rule.kind is Kind.INFRA) and is_log_record(line)
             key = line.translate(None, b"0123456789") if is_record else line
@@ -200,6 +198,8 @@ class Scan:
                     rule, rule.kind, line_number, text, [text], is_log_record=is_record
                 )
             known = self.notes[key]
+        if known.line != line_number and (known.test or rule.weight == OUTRIGHT):
+            known.repeats += (line_number,)[: limits.FINDINGS - len(known.repeats)]
         known.last_line = line_number
         known.context = known.context or around.following(at, CONTEXT_BYTES)
         if len(self.notes) >= self._most_notes:

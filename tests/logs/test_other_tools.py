@@ -149,3 +149,11 @@ def test_tap_has_finished_once_it_has_kept_to_its_plan(rest, progress):
 )
 def test_a_linter_is_known_by_the_name_of_its_rule(line, kind):
     assert [finding.kind for finding in read(failed_step(line)).causes] == [kind]
+
+
+def test_the_same_words_under_another_heading_are_new():
+    def log(*pages):
+        return "".join(f"[{page}]\n[ERROR] a link is dead\n\n" for page in pages) + "a\nb\nc\n"
+
+    assert explained(log("a.md"), by=log("a.md", "b.md"))
+    assert not explained(log("a.md", "b.md"), by=log("a.md"))

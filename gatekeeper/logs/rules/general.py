@@ -72,6 +72,8 @@ CHATTER = (
     r"|\d+ ?(?:/|of) ?\d+\] (?:Compiling|Building|Linking|Generating))\b|\W*$|travis_"
     r"| *\d+/\d+ \S+ [\d.]+m?s$"
 )
+# The weight of a line that says outright that it is an error.
+OUTRIGHT = 3
 # A line that ends in a colon goes on in the indented or listed lines below it.
 CONTINUED = Body(most=30, yields=True, within=r"\s|[-*] |\S+$")
 # What is indented or boxed below an error tells it from others with the same first line.
