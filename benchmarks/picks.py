@@ -4,6 +4,7 @@
 
 The picks are the branches' own backports, each replayed on the parent that it really had. With
 `--synthetic N`, N commits of main are replayed on main as it was 200 commits earlier instead.
+Each time is the median of five runs, in which the two programs take turns.
 `--git` names a git of 2.45 or later, whose `merge-tree --stdin` takes a merge base.
 """
 
@@ -21,7 +22,7 @@ from gatekeeper.picks import History, audit_pull
 from gatekeeper.picks.cache import Cache
 
 GATEKEEPER = [sys.executable, "-m", "gatekeeper"]
-RUNS = 3
+RUNS = 5
 PULLS = 10
 LAG = 200
 
@@ -31,18 +32,13 @@ def cpu_seconds() -> float:
     return time.process_time() + children.ru_utime + children.ru_stime
 
 
-def timed(command: list[str], stdin: str = "", runs: int = RUNS) -> tuple[float, str]:
-    """The best of several runs, and the output."""
-    times = []
-    for _ in range(runs):
-        start = cpu_seconds()
-        done = subprocess.run(
-            command, input=stdin, capture_output=True, text=True, errors="replace"
-        )
-        times.append(cpu_seconds() - start)
-        if done.returncode > 1:
-            raise SystemExit(done.stderr)
-    return min(times), done.stdout
+def timed(command: list[str], stdin: str = "") -> tuple[float, str]:
+    start = cpu_seconds()
+    done = subprocess.run(command, input=stdin.encode(), capture_output=True)
+    seconds = cpu_seconds() - start
+    if done.returncode > 1:
+        raise SystemExit(done.stderr.decode(errors="replace"))
+    return seconds, done.stdout.decode(errors="replace")
 
 
 def time_each(command: list[str], lines: list[str]) -> tuple[float, str]:
@@ -54,13 +50,17 @@ def time_each(command: list[str], lines: list[str]) -> tuple[float, str]:
 def audit_branches(repo: str, main: str, branches: list[str]) -> list[tuple[str, str]]:
     """Prints their cost, and returns each backport with its source."""
     audit = [*GATEKEEPER, "audit", "--repo", repo, "--main", main, "--json"]
-    start_up = timed([*audit, f"{main}..{main}"])[0]
     ours = gits = 0.0
     rows = []
     for branch in branches:
-        seconds, output = timed([*audit, f"{main}..{branch}"])
-        ours += seconds - start_up
-        gits += timed(["git", "-C", repo, "log", "--cherry-mark", f"{main}...{branch}"])[0]
+        times = []
+        for _ in range(RUNS):
+            start_up = timed([*audit, f"{main}..{main}"])[0]
+            seconds, output = timed([*audit, f"{main}..{branch}"])
+            marking = timed(["git", "-C", repo, "log", "--cherry-mark", f"{main}...{branch}"])[0]
+            times.append((start_up, seconds - start_up, marking))
+        start_up, seconds, marking = map(statistics.median, zip(*times, strict=True))
+        ours, gits = ours + seconds, gits + marking
         rows += map(json.loads, output.splitlines())
     print(f"audit of {len(rows):,} commits: {ours:.2f} s and {start_up:.2f} s of start-up a branch")
     print(f"git log --cherry-mark: {gits:.2f} s (ours takes {ours / gits:.1f} times as long)")
@@ -70,14 +70,19 @@ def audit_branches(repo: str, main: str, branches: list[str]) -> list[tuple[str,
 def replay(repo: str, git: str, picks: list[tuple[str, str]]) -> None:
     history = History.open(repo)
     pick = [*GATEKEEPER, "pick", "--repo", repo, "--stdin", "--json"]
-    ours, output = time_each(pick, [f"{onto} {source}\n" for onto, source in picks])
+    lines = [f"{onto} {source}\n" for onto, source in picks]
     merges = [f"{history.parents(source)[0]} -- {onto} {source}\n" for onto, source in picks]
-    with tempfile.TemporaryDirectory() as clone:
-        # Git writes what it merges, so it gets a clone. Its best run finds all written already.
-        subprocess.run([git, "clone", "--quiet", "--bare", "--shared", repo, clone], check=True)
-        merge_tree = [git, "-C", clone, "merge-tree", "--stdin", "--name-only", "--no-messages"]
-        first = timed(merge_tree, "".join(merges), runs=1)[0] / len(picks) * 1000
-        again, merged = time_each(merge_tree, merges)
+    times = []
+    # In turns, so that a change in the machine's load falls on both alike.
+    for _ in range(RUNS):
+        ours, output = time_each(pick, lines)
+        with tempfile.TemporaryDirectory() as clone:
+            # Git writes what it merges, so it gets a clone. Its second run finds all written.
+            subprocess.run([git, "clone", "--quiet", "--bare", "--shared", repo, clone], check=True)
+            merge_tree = [git, "-C", clone, "merge-tree", "--stdin", "--name-only", "--no-messages"]
+            first, merged = time_each(merge_tree, merges)
+            times.append((ours, first, time_each(merge_tree, merges)[0]))
+    ours, first, again = map(statistics.median, zip(*times, strict=True))
     trees = (record.split("\0") for record in merged.split("\0\0")[:-1])
     expected = [tree if clean == "1" else None for clean, tree, *_ in trees]
     got = [json.loads(line)["tree"] for line in output.splitlines()]

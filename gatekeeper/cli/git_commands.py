@@ -31,6 +31,9 @@ def open_history(repo: Path) -> "History":
     gc.set_threshold(1_000_000)
     # Nor need they be freed one by one at the end.
     atexit.register(gc.freeze)
+    # Once a block this large is freed, glibc keeps freed memory rather than fault it in again for
+    # each file that is merged (the "dynamic mmap threshold" of mallopt(3)).
+    bytes(16 << 20)
     return History.open(repo)
 
 

@@ -72,8 +72,6 @@ class Pick:
     prerequisites: Prerequisites = Prerequisites()
     # The commit ids that it names and that are not on main, whether or not they can be read.
     unlanded: tuple[str, ...] = ()
-    # The PRs that landed its sources, as far as they are known.
-    source_pulls: tuple[int, ...] = ()
     # Later commits of the release branch or PR that revert it, and were not reverted in turn.
     undone_by: tuple[Commit, ...] = ()
     # How many of main's own commits it stands for, where main was merged in instead of picked.

@@ -24,7 +24,8 @@ FIXES = re.compile(
 )
 BLAME = re.compile(r"(?: \(.{0,200}?\))?,? (?:\w+ ){0,2}(?:introduced|broke|caused|regressed)\b")
 NUMBERS = [re.compile(rf"{start}(\d{{1,9}})") for start in ("#", "/pull/", "GH-")]
-DIGITS = re.compile(r"([0-9a-f]{7})[0-9a-f]*")
+HEXADECIMAL = bytes.maketrans(b"123456789abcdef", b"0" * 15)
+ZEROS = re.compile(b"0000000+")
 AUTOSQUASH = re.compile(r"(?:fixup|squash|amend)! (.*)")
 
 # A PR's number, the first seven digits of a commit, or a subject after a quotation mark.
@@ -113,7 +114,8 @@ class Aftermath:
             numbers = (int(number) for form in NUMBERS for number in form.findall(message))
             quoted = REVERT_SUBJECT.match(subject) or AUTOSQUASH.match(subject)
             subjects = [_quoted(quoted[1])] if quoted else []
-            for target in {*numbers, *DIGITS.findall(message), *subjects}:
+            targets: set[Target] = {*numbers, *_digits(message), *subjects}
+            for target in targets:
                 index[target].append(sha)
         return dict(index)
 
@@ -136,6 +138,13 @@ class Aftermath:
             *(_target(match) for match in blamed if BLAME.match(commit.message, match.end())),
             *([_quoted(fixup[1])] if fixup else []),
         }
+
+
+def _digits(message: str) -> list[str]:
+    """The first seven of each run of hexadecimal digits. A literal is far quicker to look for."""
+    raw = message.encode()
+    starts = (run.start() for run in ZEROS.finditer(raw.translate(HEXADECIMAL)))
+    return [raw[start : start + 7].decode() for start in starts]
 
 
 def _quoted(subject: str) -> str:

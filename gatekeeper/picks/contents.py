@@ -49,15 +49,16 @@ def merge_text(
     if driver is Driver.BINARY or not (ours.is_regular and theirs.is_regular):
         return None
     ids = base.id if base and base.is_regular else EMPTY_BLOB, ours.id, theirs.id
-    merged: MergedText | None
     if driver is Driver.UNION:
-        merged = _merge_blobs(objects, ids, MergeFavor.UNION)
-    elif not (merged := objects.merged_by_git.get(ids) or objects.merged_by_libgit2.get(ids)):
-        merged = objects.merged_by_libgit2[ids] = _merge_blobs(objects, ids, MergeFavor.NORMAL)
-    return None if not merged.clean and any(is_binary(objects.blob(id)) for id in ids) else merged
+        return _merge_blobs(objects, ids, MergeFavor.UNION)
+    if known := objects.merged_by_git.get(ids) or objects.merged_by_libgit2.get(ids):
+        return known
+    if merged := _merge_blobs(objects, ids, MergeFavor.NORMAL):
+        objects.merged_by_libgit2[ids] = merged
+    return merged
 
 
-def _merge_blobs(objects: Objects, ids: Versions, favor: MergeFavor) -> MergedText:
+def _merge_blobs(objects: Objects, ids: Versions, favor: MergeFavor) -> MergedText | None:
     # pygit2's own wrapper of this call raises on text that is not UTF-8, and cuts it at a NUL.
     labels = [ffi.new("char[]", label) for label in (b"base", OURS, THEIRS)]
     sides = [ffi.new("git_index_entry *") for _ in ids]
@@ -73,6 +74,9 @@ def _merge_blobs(objects: Objects, ids: Versions, favor: MergeFavor) -> MergedTe
             objects.read(id)
         check_error(error)
     try:
+        # Only a binary file conflicts without markers.
+        if not (result.automergeable or result.len):
+            return None
         return MergedText(bool(result.automergeable), ffi.buffer(result.ptr, result.len)[:])
     finally:
         C.git_merge_file_result_free(result)

@@ -46,10 +46,11 @@ LANDED_AS = re.compile(r"\n(?:PR-URL|Pull Request resolved|Pull-Request): *\S*[/
 SUBJECT_NUMBER = re.compile(r"\((?:backport )?(?:#|GH-)(\d{1,9})\)")
 MERGE_SUBJECT = re.compile(r"Merge pull request #(\d{1,9})\b")
 REVIEW_ID = re.compile(r"\n(?:Change-Id|Differential Revision): *(\S+)")
-SUBJECT_DRESSING = re.compile(
-    r"^(?:\[[^\]]{0,60}\]:? ?|(?:release|rel|stable)[/-]\S{1,30}: |(?:cherry.?pick|backport):? )+"
-    r"|(?: ?\((?:backport )?(?:#|gh-)\d+\))+$"
+SUBJECT_PREFIXES = re.compile(
+    r"(?:\[[^\]]{0,60}\]:? ?|(?:release|rel|stable)[/-]\S{1,30}: |(?:cherry.?pick|backport):? )+"
 )
+NUMBER_SUFFIX = r"\((?:backport )?(?:#|gh-)\d+\)"
+SUBJECT_SUFFIXES = re.compile(rf"{NUMBER_SUFFIX}(?: ?{NUMBER_SUFFIX})*$")
 BRANCH_NUMBERS = re.compile(
     r"(?:cherry-pick|backport)(?:-of)?((?:-#?\d{1,9})+)-(?:by|to|upstream)-"
     r"|^(?:mergify/bp|backport)/.*/(pr-\d{1,9}(?:_pr-\d{1,9})*)$"
@@ -84,7 +85,8 @@ def own_number(subject: str, message: str) -> int | None:
 
 def plain_subject(subject: str) -> str:
     """Without the branch's name and the PR numbers that picking adds."""
-    return SUBJECT_DRESSING.sub("", subject.lower()).strip(" .")
+    prefixes = SUBJECT_PREFIXES.match(subject := subject.lower())
+    return SUBJECT_SUFFIXES.sub("", subject[prefixes.end() if prefixes else 0 :]).strip(" .")
 
 
 def merge_title(subject: str, message: str) -> str:

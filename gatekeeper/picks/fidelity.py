@@ -1,11 +1,13 @@
 """Compares what a commit did with the replay of its sources."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from gatekeeper.gate.codes import Code
 from gatekeeper.picks import diffs, trees
+from gatekeeper.picks.attributes import merge_driver
 from gatekeeper.picks.contents import merge_entries
 from gatekeeper.picks.history import History
 from gatekeeper.picks.merge import Clash, Merged, merge_trees
@@ -19,7 +21,8 @@ class Comparison:
     # Faithful, adapted or altered.
     code: Code
     sources: tuple[str, ...]
-    replayed: Merged
+    # The code may be plain without the whole replay, which then waits until it is to be shown.
+    replayed: Callable[[], Merged]
 
     @property
     def is_faithful(self) -> bool:
@@ -29,13 +32,63 @@ class Comparison:
 def compare_with_sources(
     history: History, before: Id, after: Id, sources: Sequence[str]
 ) -> Comparison:
-    tree, clashes = before, list[Clash]()
+    if _is_plainly_adapted(history, before, after, sources):
+        later = partial(_replay_all, history, before, sources)
+        return Comparison(Code.ADAPTED, tuple(sources), later)
+    replayed = _replay_all(history, before, sources)
+    return Comparison(_judge(history.objects, replayed, after), tuple(sources), lambda: replayed)
+
+
+def _replay_all(history: History, tree: Id, sources: Sequence[str]) -> Merged:
+    clashes = list[Clash]()
     for source in sources:
         merged = replay(history, tree, source)
         tree = merged.tree
         clashes += merged.clashes
-    replayed = Merged(tree, tuple(clashes))
-    return Comparison(_judge(history.objects, replayed, after), tuple(sources), replayed)
+    return Merged(tree, tuple(clashes))
+
+
+def _is_plainly_adapted(history: History, before: Id, after: Id, sources: Sequence[str]) -> bool:
+    """Whether files that no rename can touch already show both a conflict and an edit."""
+    objects, conflicts, differs = history.objects, False, False
+    for path, file, edits in _edits_in_place(history, before, sources):
+        driver, clashes = merge_driver(objects, before, path), []
+        for old, new in edits:
+            if isinstance(merged := merge_entries(objects, old, file, new, driver), str):
+                clashes.append(Clash(path, merged, old, file, new, path))
+            else:
+                file = merged
+        change = trees.Change(path, file, trees.find_file(objects, after, path))
+        if clashes:
+            conflicts = True
+            differs = differs or file == change.new or not _same_lines(objects, clashes, change)
+        else:
+            differs |= file != change.new
+        if conflicts and differs:
+            return True
+    return False
+
+
+def _edits_in_place(
+    history: History, tree: Id, sources: Sequence[str]
+) -> Iterator[tuple[bytes, Entry, list[tuple[Entry, Entry]]]]:
+    """The files that the tree and every source have at one path, with the sources' edits."""
+    objects, edits = history.objects, defaultdict(list)
+    changes = [change for source in sources for change in history.changes(source)]
+    unsettled = {path for path, old, new in changes if not (old and new)}
+    for path, old, new in changes:
+        if old and new and path not in unsettled:
+            edits[path].append((old, new))
+    files = {path: file for path in edits if (file := trees.find_file(objects, tree, path))}
+    # One source that needs no search for renames is as quickly replayed whole.
+    if len(sources) == 1 and len(files) == len(changes):
+        return
+    if any(trees.name_of(change.path) == b".gitattributes" for change in changes):
+        return
+    bases = [history.tree_before(source) for source in sources]
+    for path, file in files.items():
+        if len(edits[path]) == len(bases) or all(trees.find_file(objects, b, path) for b in bases):
+            yield path, file, edits[path]
 
 
 def compare_merge(history: History, sha: str) -> Comparison:
@@ -49,7 +102,7 @@ def compare_merge(history: History, sha: str) -> Comparison:
         tree = merged.tree
         clashes += merged.clashes
     replayed = Merged(tree, tuple(clashes))
-    return Comparison(_judge(history.objects, replayed, history.tree(sha)), (), replayed)
+    return Comparison(_judge(history.objects, replayed, history.tree(sha)), (), lambda: replayed)
 
 
 def _judge(objects: Objects, replayed: Merged, actual: Id) -> Code:

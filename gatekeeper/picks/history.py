@@ -192,13 +192,6 @@ class History:
             to_text(name): self.objects.read(file.id) for name, file in files if file.is_regular
         }
 
-    def latest_tag(self, sha: str) -> str | None:
-        commit = self.resolve(sha)
-        try:
-            return to_text(run_git(self.folder, "describe", "--tags", "--abbrev=0", commit)).strip()
-        except GitFailed:
-            return None
-
     def fetch(self, *, pulls: Sequence[int] = (), commits: Sequence[str] = ()) -> None:
         """Ask the mirror's origin for more. A local repository stays as it is."""
         pulls = [number for number in pulls if number not in self._asked_for]

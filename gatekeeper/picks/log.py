@@ -42,6 +42,7 @@ class Log:
         self.position = {sha: n for n, sha in enumerate(self.commits)}
         # What each commit changed, in git's raw format. It is filled for all at once, on demand.
         self._listings: dict[str, bytes] = {}
+        self._names: dict[str, frozenset[bytes]] = {}
         self.reaches = cache(self._reaches)
         self.lines = lru_cache(1024)(self._lines)
         self.file_lines = lru_cache(4096)(self._file_lines)
@@ -129,7 +130,8 @@ class Log:
         self._listings = known | fresh
         index = defaultdict(list)
         for sha in shas:
-            index[frozenset(map(name_of, self._listings[sha].split(b"\0")[1::2]))].append(sha)
+            names = frozenset(map(name_of, self._listings[sha].split(b"\0")[1::2]))
+            index[self._names.setdefault(sha, names)].append(sha)
         return dict(index)
 
     def _index(self, keys: Callable[[Logged], Iterable[Key]]) -> dict[Key, list[str]]:
@@ -140,7 +142,22 @@ class Log:
         return dict(index)
 
     def names(self, sha: str) -> frozenset[bytes]:
-        return names_in(self.changes(sha))
+        if sha not in self._names:
+            self._names[sha] = names_in(self.changes(sha))
+        return self._names[sha]
+
+    def within(self, names: frozenset[bytes]) -> list[str]:
+        """The commits that change files of these names and no others."""
+        keys = sorted(key for name in names for key in self._by_first_name.get(name, ()))
+        return [sha for _, key in keys if key <= names for sha in self.by_names[key]]
+
+    @cached_property
+    def _by_first_name(self) -> dict[bytes, list[tuple[int, frozenset[bytes]]]]:
+        """The keys of `by_names`, each with its place among them."""
+        index = defaultdict(list)
+        for n, names in enumerate(filter(None, self.by_names)):
+            index[min(names)].append((n, names))
+        return dict(index)
 
     def _changes(self, sha: str) -> list[Change]:
         if not (listing := self._listings.get(sha)):
@@ -151,7 +168,8 @@ class Log:
     def _list(self, shas: list[str]) -> dict[str, bytes]:
         if not shas:
             return {}
-        pairs = "".join(" ".join([sha, *self.commits[sha].parents[:1]]) + "\n" for sha in shas)
+        # Packs store older trees as changes to newer ones, so git is quicker from the newest.
+        pairs = "".join(" ".join([s, *self.commits[s].parents[:1]]) + "\n" for s in reversed(shas))
         options = "--stdin", "-r", "-z", "--no-renames", "--root", "--ignore-submodules=none"
         output = self.history.git("diff-tree", *options, stdin=pairs.encode())
         return dict.fromkeys(shas, b"") | {
@@ -191,10 +209,11 @@ class Log:
 
 def marks(commit: Logged) -> set[str]:
     """What a commit and its picks tend to share."""
-    subjects = commit.subject, conventions.merge_title(commit.subject, commit.message)
-    plain = map(conventions.plain_subject, filter(None, subjects))
-    reviews = conventions.REVIEW_ID.findall(commit.message)
-    return {f"by {commit.authored}", *(f"subject {s}" for s in plain if s), *reviews}
+    found = {f"by {commit.authored}", *conventions.REVIEW_ID.findall(commit.message)}
+    for subject in commit.subject, conventions.merge_title(commit.subject, commit.message):
+        if plain := subject and conventions.plain_subject(subject):
+            found.add(f"subject {plain}")
+    return found
 
 
 def inverted(lines: Lines) -> Lines:

@@ -16,8 +16,10 @@ from gatekeeper.picks.objects import EMPTY_BLOB, Id, Objects
 from gatekeeper.picks.trees import Change, Entry, folder_of, has_folder, name_of
 
 # The pieces by which git compares files: lines, split every 64 bytes.
-CHUNK = re.compile(rb".{0,63}+\n|.{64}")
+CHUNK = re.compile(rb"[^\n]{0,63}+.", re.DOTALL)
 ALIKE, ALIKE_BY_NAME = 0.5, 0.75
+# Git's scores can be a little higher than these, as its hashes of the chunks collide.
+MARGIN = 0.1
 RENAME_LIMIT = 7000
 SKETCH_BITS = 8192
 MOST_WEIGHED = 1000
@@ -104,11 +106,12 @@ class _Finder:
         if not 0 < len(olds) * len(self.added) <= RENAME_LIMIT**2:
             return
         taken_by: dict[bytes, bytes] = {}
-        for _, new, old in sorted(self._scores(olds)):
+        best: dict[bytes, float] = {}
+        for negated, new, old in sorted(self._scores(olds)):
             if old in self.gone and new in self.added:
                 self._pair(old, new)
-                taken_by[new] = old
-            else:
+                taken_by[new], best[old] = old, -negated
+            elif old not in best or _is_a_rival(-negated, best[old], name_of(old) == name_of(new)):
                 self.in_doubt |= {old, taken_by.get(new, old)}
 
     def _scores(self, olds: list[bytes]) -> Iterable[tuple[float, bytes, bytes]]:
@@ -160,6 +163,11 @@ class _Finder:
         return CHUNK.findall(data.replace(b"\r\n", b"\n") if has_crlf else data)
 
 
+def _is_a_rival(score: float, best: float, has_same_name: bool) -> bool:
+    """Whether git might take a file's second choice. It tries a namesake before all others."""
+    return score + MARGIN >= (min(best, ALIKE_BY_NAME) if has_same_name else best)
+
+
 def _by_content(files: dict[bytes, Entry], ids: set[Id]) -> dict[tuple[int, Id], list[bytes]]:
     paths = defaultdict(list)
     for path, (mode, id) in files.items():
@@ -178,7 +186,10 @@ def _with_names(paths: Iterable[bytes], names: set[bytes]) -> dict[bytes, list[b
 
 def _sketch(hashes: Iterable[int]) -> int:
     """A bit for each chunk. Files that share few bits share few chunks, which is quick to see."""
-    return sum(1 << bit for bit in {one % SKETCH_BITS for one in hashes})
+    digits, one = bytearray(b"0" * SKETCH_BITS), ord("1")
+    for value in hashes:
+        digits[value % SKETCH_BITS] = one
+    return int(digits, 2)
 
 
 def _most_shared(weights: Weights) -> list[int]:

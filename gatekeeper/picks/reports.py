@@ -37,10 +37,9 @@ def traced_pick(history: History, sha: str, trace: Trace, details: bool = True) 
         pick, change_id=diffs.change_id(objects, changes, [*trace.sources, *trace.unlanded])
     )
     if comparison and not comparison.is_faithful:
-        changes = trees.compare(
-            objects, marked_tree(objects, comparison.replayed), history.tree(sha)
-        )
-        pick = replace(pick, replay_conflicts=describe(objects, comparison.replayed.clashes))
+        replayed = comparison.replayed()
+        changes = trees.compare(objects, marked_tree(objects, replayed), history.tree(sha))
+        pick = replace(pick, replay_conflicts=describe(objects, replayed.clashes))
     return pick if trace.is_proved else replace(pick, difference=diffs.unified(objects, changes))
 
 
@@ -49,15 +48,16 @@ def merge_pick(history: History, sha: str) -> Pick | None:
     comparison, objects = compare_merge(history, sha), history.objects
     if comparison.is_faithful:
         return None
-    changes = trees.compare(objects, marked_tree(objects, comparison.replayed), history.tree(sha))
-    paths = {change.path for change in changes} | {c.path for c in comparison.replayed.clashes}
+    replayed = comparison.replayed()
+    changes = trees.compare(objects, marked_tree(objects, replayed), history.tree(sha))
+    paths = {change.path for change in changes} | {clash.path for clash in replayed.clashes}
     return Pick(
         history.commit(sha),
         (comparison.code,),
         files=tuple(map(to_text, sorted(paths))),
         difference=diffs.unified(objects, changes),
         change_id=diffs.change_id(objects, changes, [sha]),
-        replay_conflicts=describe(objects, comparison.replayed.clashes),
+        replay_conflicts=describe(objects, replayed.clashes),
     )
 
 
@@ -103,7 +103,6 @@ def with_aftermath(
     updated = []
     for at, pick in enumerate(picks):
         sources = [sha for sha in shas_of(pick) if sha not in pick.unlanded]
-        pulls = {sha: numbers.get(sha) or main.number(sha) for sha in sources}
         reverts, fixes = list[str](), list[str]()
         if not pick.undone_by and Code.ALREADY_PRESENT not in pick.codes:
             for sha in _with_origins(main, sources):
@@ -123,7 +122,6 @@ def with_aftermath(
                 codes=tuple(codes),
                 reverted_by=history.commits(reverts),
                 missing_follow_ups=history.commits(fixes),
-                source_pulls=tuple(dict.fromkeys(filter(None, pulls.values()))),
             )
         )
     return updated

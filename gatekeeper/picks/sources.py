@@ -3,6 +3,7 @@
 Messages, authors and content only suggest sources. Nothing is called faithful but by replay.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -116,7 +117,7 @@ class Tracer:
             if sources and self._fits_its_claims(sources, stated):
                 comparison = self.compare(sources)
                 # Once a likelier source has replayed cleanly and differed, only equality will do.
-                if comparison.is_faithful and not (differs and comparison.replayed.clashes):
+                if comparison.is_faithful and not (differs and comparison.replayed().clashes):
                     return comparison
                 differs |= comparison.code is Code.ALTERED and sources == self._kin[:1]
         return None
@@ -186,10 +187,7 @@ class Tracer:
     @cached_property
     def _pool(self) -> list[str]:
         """What may be a part of it: commits that it refers to, or that keep to its files."""
-        within = [
-            s for n, shas in self.main.by_names.items() if n and n <= self.names for s in shas
-        ]
-        nearest = sorted(self._foreign(within), key=self._apart)
+        nearest = sorted(self._foreign(self.main.within(self.names)), key=self._apart)
         nearest = nearest[: min(MOST_PARTS, FEWEST_PARTS + 4 * len(self.names))]
         pool = dict.fromkeys([*self.named, *self._cited, *nearest])
         return [sha for sha in pool if self.names & self.main.names(sha)]
@@ -197,10 +195,17 @@ class Tracer:
     def _shared(self, sha: str) -> Lines:
         """The lines that a commit has in common with it. Other files need no diff."""
         if sha not in self._lines_shared:
-            names = self.main.names(sha)
-            mine = self.main.lines_of(one for one in self.changes if name_of(one.path) in names)
-            self._lines_shared[sha] = mine & self.main.lines(sha)
+            theirs, names = self.main.lines(sha), self.names & self.main.names(sha)
+            mine = (self.main.file_lines(one) for name in names for one in self._by_name[name])
+            self._lines_shared[sha] = frozenset().union(*(lines & theirs for lines in mine))
         return self._lines_shared[sha]
+
+    @cached_property
+    def _by_name(self) -> dict[bytes, list[trees.Change]]:
+        changes = defaultdict(list)
+        for change in self.changes:
+            changes[name_of(change.path)].append(change)
+        return changes
 
     def _having(self, share: float, shas: Iterable[str]) -> list[str]:
         """The commits of which it has this share of the lines."""

@@ -18,7 +18,7 @@ from pygit2.enums import ObjectType
 from gatekeeper.picks.errors import HistoryError
 from gatekeeper.picks.objects import EMPTY_TREE, Id, Objects
 
-FOLDER, FILE, EXECUTABLE, SYMLINK, SUBMODULE = 0o40000, 0o100644, 0o100755, 0o120000, 0o160000
+FOLDER, FILE, EXECUTABLE, SUBMODULE = 0o40000, 0o100644, 0o100755, 0o160000
 DEEPEST = 200
 MOST_CHANGES = 1_000_000
 MOST_REMEMBERED = 10_000

@@ -63,7 +63,11 @@ def test_pulls_commits_tags_and_force_pushes_arrive(repo, sync):
     repo.repository.references.create("refs/pull/7/head", head)
     repo.repository.references.create("refs/tags/v1.0", repo.tip(RELEASE))
     before = sync(pulls=[7], commits=[loose])
-    assert (before.has(head), before.has(loose), before.latest_tag(head)) == (True, True, "v1.0")
+    assert (before.has(head), before.has(loose), before.resolve("v1.0")) == (
+        True,
+        True,
+        repo.tip(RELEASE),
+    )
     old = repo.tip("main")
     repo.branch("main", RELEASE)
     assert (sync().tip("main"), before.tip("main")) == (repo.tip(RELEASE), old)

@@ -46,7 +46,7 @@ def test_faithful_pick_is_traced_by_trailer_number_or_content(repo, message):
     repo.commit("pr", message.format(trailer=picked_from(fix)), FIX)
     report = audit(repo)
     [pick] = report.picks
-    assert (pick.codes, shas(pick.sources), pick.source_pulls) == (("faithful",), [fix], (7,))
+    assert (pick.codes, shas(pick.sources)) == (("faithful",), [fix])
     assert report.changed_files == ("src/ops.py",)
     assert repo.history().tree_id(repo.tip("pr")) == report.merged_tree
 
