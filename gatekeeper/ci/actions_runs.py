@@ -33,6 +33,7 @@ def to_run(run: WorkflowRun) -> Run:
         event=run.event,
         branch=run.head_branch,
         url=run.html_url,
+        head_repo_id=run.head_repo_id,
         pulls=tuple((pull.number, pull.base_ref) for pull in pulls),
         base_sha=bases.pop() if len(bases) == 1 and run.event == "pull_request" else None,
         actor=run.login,

@@ -131,7 +131,7 @@ def without_stale_placeholders(runs: Sequence[Run]) -> list[Run]:
 
     def is_replaced(run: Run) -> bool:
         return any(
-            (other.pipeline, other.event) == (run.pipeline, run.event)
+            (other.pipeline, other.event, other.pulls) == (run.pipeline, run.event, run.pulls)
             and other.started_at > run.started_at
             and other.outcome is not Outcome.SKIPPED
             for other in runs

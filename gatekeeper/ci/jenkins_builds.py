@@ -8,7 +8,7 @@ from string import Template
 from pydantic import Field
 
 from gatekeeper.ci.replies import CamelReply
-from gatekeeper.ci.sites import names_repository
+from gatekeeper.ci.sites import Address, names_repository
 from gatekeeper.gate.runs import Outcome, Step
 
 PARAMETERS = "parameters[name,value]"
@@ -112,6 +112,14 @@ class Build(Parameterised):
             if sha
         }
 
+    def cells(self) -> Iterator[tuple[str, Outcome]]:
+        """Those that a matrix build ran. Its list also holds cells left from earlier builds."""
+        for cell in self.runs:
+            address = Address.parse(cell.url)
+            if cell.number == self.number and address and len(address.path) > 1:
+                outcome = RESULTS.get(cell.result, Outcome.FAILED)
+                yield address.path[-2], outcome if cell.result else Outcome.RUNNING
+
     def is_of(self, sha: str) -> bool:
         return sha in self.commits or sha in self.parameters.values()
 
@@ -135,10 +143,16 @@ class Build(Parameterised):
         return None
 
 
+class Stamp(CamelReply):
+    number: int = 0
+    timestamp: int = 0
+
+
 class Project(CamelReply):
     """What Jenkins calls a job: for a multibranch pipeline, one branch or PR."""
 
     builds: tuple[Build, ...]
+    last_stable_build: Stamp = Stamp()
     in_queue: bool = False
     queue_item: Parameterised = Parameterised()
 
@@ -165,11 +179,6 @@ class Folder(CamelReply):
         sources = (each.source for each in self.sources)
         remotes = (each.remote or f"{each.repo_owner}/{each.repository}" for each in sources)
         return any(names_repository(remote, repository) for remote in remotes)
-
-
-class Stamp(CamelReply):
-    number: int = 0
-    timestamp: int = 0
 
 
 class Sibling(CamelReply):

@@ -16,6 +16,7 @@ from gatekeeper.gate.workflows import file_names, is_paperwork
 _SUMMARIES = {
     Origin.WORKFLOW: "Its triggers match this commit, but it has not reported.",
     Origin.UNREAD_WORKFLOW: "It has not reported, and its file can't be read to tell if it should.",
+    Origin.SHARED_BRANCH: "Its run may have been for another PR from the same branch.",
     Origin.POLICY: f"{POLICY_PATH} requires it, but it has not reported.",
     Origin.BRANCH_RULE: "The branch's rules require it, but it has not reported.",
     Origin.LEARNED: "It reported on all recent PRs, but not on this one.",
@@ -77,7 +78,7 @@ def _is_missing(expected: Expectation, ci: CiFacts, policy: Policy) -> bool:
         return False
     if expected.origin is Origin.POLICY:
         return True
-    is_file = expected.origin in (Origin.WORKFLOW, Origin.UNREAD_WORKFLOW)
+    is_file = expected.origin in (Origin.WORKFLOW, Origin.UNREAD_WORKFLOW, Origin.SHARED_BRANCH)
     names = file_names(expected.name) if is_file else [expected.name]
     return not policy.ignores([expected.title, *names]) and expected.title not in OTHER_GATES
 
@@ -88,6 +89,8 @@ def _meets(run: Run, expected: Expectation) -> bool:
             is_it = (run.provider, run.pipeline) == (ACTIONS, expected.name)
             # A workflow that can't start is reported under whatever event found that out.
             return is_it and (run.event in expected.events or (run.outcome.failed and not run.jobs))
+        case Origin.SHARED_BRANCH:
+            return False
         case Origin.LEARNED | Origin.OLD_BASE | Origin.UNREAD_WORKFLOW:
             return run.pipeline == expected.name
         case Origin.POLICY:

@@ -20,6 +20,8 @@ class Origin(StrEnum):
     WORKFLOW = "workflow"
     # Its file can't be read, so its triggers might match.
     UNREAD_WORKFLOW = "unread_workflow"
+    # Its triggers match, and each of its runs may have been for a PR into another base.
+    SHARED_BRANCH = "shared_branch"
     POLICY = "policy"
     BRANCH_RULE = "branch_rule"
     LEARNED = "learned"

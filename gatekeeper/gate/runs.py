@@ -108,7 +108,9 @@ class Run:
     event: str = ""
     branch: str = ""
     url: str = ""
-    # The PRs that the provider ties it to, each with its base branch. Empty for forks.
+    # The repository or fork that has `branch`, where the provider says so.
+    head_repo_id: int | None = None
+    # The PRs that the provider ties it to, each with its base branch if known. Empty for forks.
     pulls: tuple[tuple[int, str], ...] = ()
     # The base branch's commit that the PR was merged onto for this run, where that is known.
     base_sha: str | None = None

@@ -28,6 +28,7 @@ class Pull(Model):
     head_sha: Sha = at("head.sha")
     # None once a fork has been deleted.
     head_repo_id: int | None = at("head.repo.id", None)
+    head_owner: Text = at("head.repo.owner.login", "")
     created_at: Time
     updated_at: Time
     closed_at: MaybeTime = None
@@ -98,6 +99,15 @@ class Pulls(Subject):
         for pull in pages.each(self._http, Pull, f"{self._root}/pulls", query):
             if not head or (pull.head_ref == head and not pull.from_fork):
                 yield pull
+
+    def from_branch_of(self, pull: Pull) -> list[Pull]:
+        """Every PR, open or not, from the same branch of the same repository or fork."""
+        if not pull.head_owner:
+            return [pull]
+        query = {"state": "all", "head": f"{pull.head_owner}:{pull.head_ref}"}
+        listed = pages.each(self._http, Pull, f"{self._root}/pulls", query)
+        branch = pull.head_repo_id, pull.head_ref
+        return [each for each in listed if (each.head_repo_id, each.head_ref) == branch]
 
     def of_commit(self, sha: str) -> list[Pull]:
         """The PR that landed a commit, or the open ones that hold it."""

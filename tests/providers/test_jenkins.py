@@ -117,3 +117,20 @@ def test_a_matrix_builds_failure_is_in_the_console_of_its_cell(ci, pull, view):
     build.finish()
     assert [step.outcome for step in view.run().jobs[0].steps] == ["failed", "passed"]
     assert view.evidence().reading.causes[0].test == TEST
+
+
+@pytest.mark.parametrize("kind", [Jenkins, STYLES["classic"]])
+def test_the_stages_of_the_last_pass_are_asked_for_once(ci, repo, pull, view):
+    ci.scripted = True
+    build = ci.start("gpu", ["Compile", "Test"], pull=pull)
+    build.fail("Compile", FAILURE)
+    build.block("Test")
+    assert len(view.run().jobs[0].steps) == 1
+
+    ci.start("gpu", ["Compile", "Test"], pull=repo.open_pr("rel-1.0")).finish()
+    costs = []
+    for _ in range(2):
+        before = len(ci.journal)
+        assert [step.outcome for step in view.run().jobs[0].steps] == ["failed", "skipped"]
+        costs.append(len(ci.journal) - before)
+    assert costs[0] - costs[1] == (1 if ci.classic else 2)

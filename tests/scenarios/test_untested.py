@@ -30,32 +30,6 @@ def test_job_that_was_skipped_for_a_draft_is_untested_once_the_pr_is_ready(world
     assert world.gate(pr).state == "ready"
 
 
-def two_prs_from_one_branch(world):
-    pr = world.open_pick()
-    return pr, world.repo.open_pr("main", "The same, into main", branch=pr.branch)
-
-
-@pytest.mark.parametrize("is_closed", [False, True])
-def test_pass_for_a_pr_into_main_is_no_rerun_of_the_releases_failure(world, is_closed):
-    pr, twin = two_prs_from_one_branch(world)
-    pr.start_run("CI").finish(failing=fails(NEW))
-    twin.start_run("CI").finish()
-    if is_closed:
-        twin.close()
-
-    assert "new_failure" in world.codes(pr)
-
-
-def test_run_from_before_a_pr_was_opened_is_another_prs(world):
-    world.repo.branch("rel-0.9", RELEASE)
-    earlier = world.open_pick("rel-0.9")
-    earlier.start_run("CI").finish()
-    earlier.close()
-    pr = world.repo.open_pr(RELEASE, "The same, into rel-1.0", branch=earlier.branch)
-
-    assert world.codes(pr) == {"faithful", "not_started"}
-
-
 @pytest.mark.parametrize(("check", "state"), [("license/cla", "waiting"), ("jenkins", "ready")])
 def test_paperwork_is_no_ci(world, check, state):
     for branch in ("main", RELEASE):

@@ -152,7 +152,9 @@ class Jenkins(StandIn):
 
     def _job(self, builds: list[Build]) -> Json:
         queued = next((build for build in self.queue if build in builds), None)
+        passed = [build.number for build in builds if build.state == "passed"]
         return {
+            "lastStableBuild": {"number": max(passed)} if passed else None,
             "inQueue": queued is not None,
             "queueItem": {"actions": self._parameters(queued)} if queued else None,
             "builds": [self._build(build) for build in builds],

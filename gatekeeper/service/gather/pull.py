@@ -30,7 +30,15 @@ from gatekeeper.service.gather.ci import (
 from gatekeeper.service.gather.evidence import record_runs
 from gatekeeper.service.gather.neighbours import Neighbours
 from gatekeeper.service.gather.people import approvals_of, pushed_by_managers, stored_waivers
-from gatekeeper.service.gather.pull_runs import last_retarget, tested_pull, with_bases, with_doubts
+from gatekeeper.service.gather.pull_runs import (
+    last_retarget,
+    predates,
+    rivals_of,
+    tested_pull,
+    too_few_runs,
+    with_bases,
+    with_doubts,
+)
 from gatekeeper.service.gather.snapshot import Checkout, Snapshot
 from gatekeeper.service.ledger import unrequested_sources
 from gatekeeper.store import branches, history, pulls, reruns
@@ -58,7 +66,8 @@ def gather_pull(snapshot: Snapshot, pull: Pull, now: datetime, may_rerun: bool =
     retargeted_at = last_retarget(events)
     rewrites = (each.created_at for each in events if each.is_retarget or each.is_force_push)
     runs = tuple(run for run in listing.result() if tested_pull(run, pull, retargeted_at))
-    marked = with_doubts(repo, pull, runs, events)
+    rivals = rivals_of(repo, pull, runs)
+    marked = with_doubts(pull, runs, events, rivals)
     files = _Workflows.of(checkout, pull, report)
 
     ci = CiFacts(
@@ -70,10 +79,13 @@ def gather_pull(snapshot: Snapshot, pull: Pull, now: datetime, may_rerun: bool =
         filtered_out=any(filtered_out(w, branch, report.changed_files) for w in files.merged),
         failed_on_earlier_heads=_failed_on_earlier_heads(checkout, pull, report),
     )
+    triggered = expected_workflows(repo, ci, _triggered(checkout, pull, report, files))
+    recent = [run for run in listing.result() if not predates(run, retargeted_at)]
+    shared = too_few_runs(pull, recent, rivals, [*files.on_main, *files.merged])
     expected = [
-        *expected_workflows(repo, ci, _triggered(checkout, pull, report, files)),
+        *(replace(w, origin=Origin.SHARED_BRANCH) if w.name in shared else w for w in triggered),
         *listing_required.result(),
-        *_left_behind([run for run in listing.result() if run not in runs]),
+        *_left_behind([run for run in listing.result() if predates(run, retargeted_at)]),
         *neighbours.learned({run.pipeline for run in runs}),
     ]
     change = Change(report.merge_base, report.picks, neighbours)

@@ -5,7 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
+from gatekeeper.gate.grouping import grouped
 from gatekeeper.gate.runs import ACTIONS, PULL_EVENTS, REPORTED, Run
+from gatekeeper.gate.workflows import Workflow
+from gatekeeper.gate.workflows.triggers import trigger_for
 from gatekeeper.github.errors import Refused
 from gatekeeper.github.issues import IssueEvent
 from gatekeeper.github.pulls import Pull
@@ -17,37 +20,85 @@ def last_retarget(events: Iterable[IssueEvent]) -> datetime | None:
 
 
 def tested_pull(run: Run, pull: Pull, retargeted_at: datetime | None) -> bool:
-    """Whether the run tested this PR against its present base. A push's run has no base."""
+    """Whether the run tested this PR against its present base."""
+    return not (predates(run, retargeted_at) or _is_another_pulls(run, pull))
+
+
+def predates(run: Run, retargeted_at: datetime | None) -> bool:
+    """Whether it was for the PR's old base. A push's run has no base."""
     # A provider's retry builds the old merge again, while a status that is set anew is new.
     begun = run.started_at if run.provider == REPORTED else run.created_at
-    if retargeted_at and begun < retargeted_at and run.event != "push":
+    return bool(retargeted_at and begun < retargeted_at and run.event != "push")
+
+
+def _is_another_pulls(run: Run, pull: Pull) -> bool:
+    if run.event not in PULL_EVENTS:
         return False
-    if run.provider != ACTIONS or run.event not in PULL_EVENTS:
+    if run.provider == ACTIONS and (run.created_at < pull.created_at or not _is_from(run, pull)):
         return True
-    if run.created_at < pull.created_at:
-        return False
-    # GitHub ties a fork's run to no PR, so only its branch shows that it was another PR's.
-    if not run.pulls:
-        return run.branch in ("", pull.head_ref)
-    return any(base == pull.base_ref for _, base in run.pulls)
+    is_tied = any(number == pull.number or base == pull.base_ref for number, base in run.pulls)
+    return bool(run.pulls) and not is_tied
+
+
+def _is_from(run: Run, pull: Pull) -> bool:
+    """Whether it is of the PR's own branch. A deleted fork has no id."""
+    homes = {run.head_repo_id, pull.head_repo_id} - {None}
+    return run.branch in ("", pull.head_ref) and len(homes) < 2
+
+
+def rivals_of(repo: Repo, pull: Pull, runs: Sequence[Run]) -> list[Pull]:
+    """The PRs from the same branch into another base. They are asked for only on a sign of one."""
+    for_pulls = _for_pulls(runs)
+    # GitHub ties a run to the open PRs of its branch, unless that is a fork's.
+    may_be_shared = any(len(run.pulls) != 1 for run in for_pulls)
+    if not (may_be_shared or _a_pass_may_replace(for_pulls)):
+        return []
+    return [each for each in repo.api.pulls.from_branch_of(pull) if each.base_ref != pull.base_ref]
 
 
 def with_doubts(
-    repo: Repo, pull: Pull, runs: Sequence[Run], events: Sequence[IssueEvent]
+    pull: Pull, runs: Sequence[Run], events: Sequence[IssueEvent], rivals: Sequence[Pull]
 ) -> tuple[Run, ...]:
     """GitHub does not say whether a run was for a draft, nor for which of its branch's PRs."""
-    for_pulls = [run for run in runs if run.provider == ACTIONS and run.event in PULL_EVENTS]
-    rivals = _rivals(repo, pull) if _a_pass_may_replace(for_pulls) else []
+    for_pulls = _for_pulls(runs)
 
     def marked(run: Run) -> Run:
-        at = run.created_at
         return replace(
             run,
-            for_draft=not pull.draft and _was_draft(events, at),
-            contested=any(each.created_at <= at <= (each.closed_at or at) for each in rivals),
+            for_draft=not pull.draft and _was_draft(events, run.created_at),
+            contested=any(_was_open(each, run.created_at) for each in rivals),
         )
 
     return tuple(marked(run) if run in for_pulls else run for run in runs)
+
+
+def too_few_runs(
+    pull: Pull, runs: Sequence[Run], rivals: Sequence[Pull], files: Sequence[Workflow]
+) -> set[str]:
+    """The workflows whose runs since the PR was opened are so few that all may be the rivals'."""
+    found = set()
+    of_branch = (run for run in _for_pulls(runs) if _is_from(run, pull))
+    for (path, event), alike in grouped(of_branch, lambda run: (run.pipeline, run.event)).items():
+        before = [run.created_at for run in alike if run.created_at < pull.created_at]
+        since = [run.created_at for run in alike if run.created_at >= pull.created_at]
+        owed = [
+            rival
+            for rival in rivals
+            if any(each.path == path and trigger_for(each, event, rival.base_ref) for each in files)
+            and not any(_was_open(rival, at) for at in before)
+        ]
+        claims = [{rival.number for rival in owed if _was_open(rival, at)} for at in since]
+        if claims and all(claims) and len(claims) <= len(set[int]().union(*claims)):
+            found.add(path)
+    return found
+
+
+def _for_pulls(runs: Iterable[Run]) -> list[Run]:
+    return [run for run in runs if run.provider == ACTIONS and run.event in PULL_EVENTS]
+
+
+def _was_open(pull: Pull, moment: datetime) -> bool:
+    return pull.created_at <= moment <= (pull.closed_at or moment)
 
 
 def _was_draft(events: Iterable[IssueEvent], moment: datetime) -> bool:
@@ -61,12 +112,6 @@ def _was_draft(events: Iterable[IssueEvent], moment: datetime) -> bool:
 def _a_pass_may_replace(runs: Sequence[Run]) -> bool:
     counts = Counter((run.pipeline, run.event) for run in runs)
     return any(counts[run.pipeline, run.event] > 1 for run in runs if run.outcome.went_wrong)
-
-
-def _rivals(repo: Repo, pull: Pull) -> list[Pull]:
-    """The PRs from the same branch into another base."""
-    listed = () if pull.from_fork else repo.api.pulls.each("all", head=pull.head_ref)
-    return [each for each in listed if each.base_ref != pull.base_ref]
 
 
 def with_bases(repo: Repo, pull: Pull, runs: Sequence[Run]) -> tuple[Run, ...]:

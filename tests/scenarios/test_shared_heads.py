@@ -1,0 +1,100 @@
+"""A commit that is the head of several PRs has the runs of all of them."""
+
+import pytest
+
+from gatekeeper.sandbox.providers import Azure, Jenkins
+from tests.scenarios.test_excuses import NEW, fails
+from tests.scenarios.test_providers import FAILED_TEST
+from tests.support.world import RELEASE
+
+
+def into_main(world, pr, **options):
+    options = {"branch": pr.branch, "fork": pr.fork} | options
+    return world.repo.open_pr("main", "The same, into main", head=pr.head, **options)
+
+
+@pytest.mark.parametrize("fork", [False, True])
+@pytest.mark.parametrize("is_closed", [False, True])
+def test_pass_for_a_pr_into_main_is_no_rerun_of_the_releases_failure(world, is_closed, fork):
+    pr = world.open_pick(fork=fork)
+    twin = into_main(world, pr)
+    pr.start_run("CI").finish(failing=fails(NEW))
+    twin.start_run("CI").finish()
+    if is_closed:
+        twin.close()
+
+    assert "new_failure" in world.codes(pr)
+
+
+@pytest.mark.parametrize("fork", [False, True])
+def test_one_run_does_not_do_for_two_prs(world, fork):
+    pr = world.open_pick(fork=fork)
+    into_main(world, pr).start_run("CI").finish()
+    assert "another PR" in world.item(pr, "not_started").summary
+
+    pr.start_run("CI").finish()
+    assert world.gate(pr).state == "ready"
+
+
+def test_run_for_the_old_base_does_not_make_up_the_number(world):
+    pr = world.repo.open_pr("main", head=RELEASE, picks=[world.land_fix()])
+    pr.start_run("CI").finish()
+    pr.retarget(RELEASE)
+    into_main(world, pr).start_run("CI").finish()
+
+    assert "another PR" in world.item(pr, "not_started").summary
+
+
+def test_one_run_will_do_if_the_other_pr_had_its_own_before(world):
+    twin = world.repo.open_pr("main", head=RELEASE, picks=[world.land_fix()], fork=True)
+    twin.start_run("CI").finish()
+    pr = world.repo.open_pr(RELEASE, head=twin.head, branch=twin.branch, fork=True)
+    pr.start_run("CI").finish()
+
+    assert "not_started" not in world.codes(pr)
+
+
+def test_one_run_will_do_if_its_workflow_is_only_for_releases(world):
+    for branch in ("main", RELEASE):
+        text = (
+            "{name: CI, on: {pull_request: {branches: [rel-*]}}, jobs: {t: {steps: [run: make]}}}"
+        )
+        world.repo.commit(branch, {".github/workflows/ci.yml": text}, "Test only releases")
+    pr = world.open_pick(fork=True)
+    into_main(world, pr)
+    pr.start_run("CI").finish()
+
+    assert world.gate(pr).state == "ready"
+
+
+@pytest.mark.parametrize("elsewhere", [{"fork": True}, {"branch": "copy"}])
+def test_run_for_the_same_commit_on_another_branch_is_another_prs(world, elsewhere):
+    pr = world.open_pick()
+    into_main(world, pr, **elsewhere).start_run("CI").finish()
+
+    assert world.codes(pr) == {"faithful", "not_started"}
+
+
+def test_run_from_before_a_pr_was_opened_is_another_prs(world):
+    world.repo.branch("rel-0.9", RELEASE)
+    earlier = world.open_pick("rel-0.9")
+    earlier.start_run("CI").finish()
+    earlier.close()
+    pr = world.repo.open_pr(RELEASE, "The same, into rel-1.0", branch=earlier.branch)
+
+    assert world.codes(pr) == {"faithful", "not_started"}
+
+
+@pytest.mark.parametrize("provider", [Azure, Jenkins])
+@pytest.mark.parametrize("is_ours", [False, True])
+def test_outside_build_of_another_prs_merge_neither_clears_nor_blocks(world, provider, is_ours):
+    with provider(world.repo) as ci:
+        world.configure(ci.environ)
+        pr = world.open_pick()
+        pr.start_run("CI").finish()
+        twin = into_main(world, pr, branch="copy")
+        failing, passing = (pr, twin) if is_ours else (twin, pr)
+        ci.start("gpu", ["train"], pull=failing).fail("train", FAILED_TEST)
+        ci.start("gpu", ["train"], pull=passing).finish()
+
+        assert world.codes(pr) - {"faithful", "passed"} == ({"new_failure"} if is_ours else set())
