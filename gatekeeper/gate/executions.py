@@ -5,9 +5,11 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 
+from gatekeeper.gate.policy import matches
 from gatekeeper.gate.runs import ACTIONS, Job, JobKey, Outcome, Run
 from gatekeeper.gate.verdict import RunRef
-from gatekeeper.gate.workflows import Place, Workflow, WorkflowJob, places_of
+from gatekeeper.gate.workflows import Place, Workflow, WorkflowJob, names_testing, places_of
+from gatekeeper.gate.workflows.names import name_pattern
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,7 +110,16 @@ class Pipeline:
 
     def work(self, execution: Execution) -> WorkflowJob | None:
         """The definition that holds its steps, or else the last caller that is known."""
-        return next((place.job for place in reversed(self.places(execution))), None)
+        job = next((place.job for place in reversed(self.places(execution))), None)
+        if job and not (job.tests_code or job.only_on_failure) and self.is_unseen(execution):
+            # A caller that is named like a chore may still test before it publishes.
+            called = self.places(execution)[-1].called_name
+            return replace(job, tests_code=True) if names_testing(called) else job
+        return job
+
+    def is_unseen(self, execution: Execution) -> bool:
+        """Whether it is of a called workflow that can't be read, such as another repository's."""
+        return any(place.called_name for place in self.places(execution)[-1:])
 
     def needs(self, execution: Execution, other: Execution) -> bool:
         """Whether the first job may have waited for the other. In doubt, it did."""
@@ -132,14 +143,20 @@ class Pipeline:
         """A matrix or called workflow that never starts reports one job, under its bare name."""
         if not placeholder.never_began:
             return False
-        name, definition = placeholder.job.name, self.definition(placeholder)
+        name = placeholder.job.name
         bare = placeholder.job.outcome is Outcome.SKIPPED or "${{" in name
         return any(
             other.job.name.startswith((f"{name} (", f"{name} / "))
-            or (bare and definition is not None and self.definition(other) is definition)
+            or (bare and self._is_cell_of(placeholder, other))
             for other in self.executions
             if other.order > placeholder.order and not other.never_began
         )
+
+    def _is_cell_of(self, placeholder: Execution, other: Execution) -> bool:
+        if self.is_unseen(placeholder):
+            return matches(name_pattern(placeholder.job.name, {}), other.job.name)
+        mine, theirs = ([place.job for place in self.places(e)] for e in (placeholder, other))
+        return bool(mine) and mine == theirs[: len(mine)]
 
 
 def run_order(run: Run) -> tuple[datetime, datetime, str]:

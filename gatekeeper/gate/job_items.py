@@ -106,7 +106,8 @@ class JobJudge:
         # The other providers report a job that a failure held back as cancelled.
         if execution.run.provider != ACTIONS or tests_nothing or self._is(never_runs, execution):
             return skipped
-        if execution.run.for_draft and self._is(skips_drafts, execution):
+        may_skip_drafts = self.pipeline.is_unseen(execution) or self._is(skips_drafts, execution)
+        if execution.run.for_draft and may_skip_drafts:
             return _skipped_for_draft(item)
         stoppers = self._stoppers(execution)
         if definition and definition.runs_after_failure:

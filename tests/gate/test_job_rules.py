@@ -158,3 +158,40 @@ def test_excused_lint_error_does_not_cover_a_job_that_is_for_tests(provider, nam
     baselines = {JobKey(provider, "ci", name): Baseline("rel-1.0", "", True, findings=found)}
     only_run = replace(run(1, failed, pipeline="ci"), provider=provider)
     assert said(only_run, baselines=baselines)[0] == state
+
+
+ELSEWHERE = "{name}: {{uses: acme/ci/.github/workflows/{name}.yml@v1}}"
+
+
+@pytest.mark.parametrize("name", ["all", "publish"])
+def test_excuse_does_not_cover_the_tests_of_another_repositorys_workflow(name):
+    called = job(f"{name} / build", FAILED, "a"), job(f"{name} / test", SKIPPED)
+    jobs = f"lint: {{{STEPS}}}, {ELSEWHERE.format(name=name)}"
+    baselines = broken_on_base(f"{name} / build", "a")
+    outcome = said_with(jobs, run(1, job("lint", PASSED), *called), baselines=baselines)
+    assert outcome == ("blocked", ["broken_on_base", "passed", "untested"])
+
+
+@pytest.mark.parametrize(("for_draft", "code"), [(True, "untested"), (False, "skipped")])
+def test_another_repositorys_workflow_may_have_skipped_a_job_for_a_draft(for_draft, code):
+    passed = run(1, job("all / lint", PASSED), job("all / test", SKIPPED))
+    _, codes = said_with(ELSEWHERE.format(name="all"), replace(passed, for_draft=for_draft))
+    assert set(codes) == {"passed", code}
+
+
+@pytest.mark.parametrize("jobs", [CALLER, ELSEWHERE.format(name="all")])
+def test_rerun_of_one_called_job_does_not_stand_for_another_that_never_ran(jobs):
+    first = job("all / build", FAILED, "a"), job("all / test", SKIPPED), job("all / doc", CANCELLED)
+    failed = run(1, *first, job("all / doc", PASSED, attempt=2), outcome=FAILED)
+    called = f"build: {{{STEPS}}}, test: {{needs: build, {STEPS}}}, doc: {{{STEPS}}}"
+    _, codes = said_with(jobs, failed, called=called, baselines=broken_on_base("all / build", "a"))
+    assert codes == ["broken_on_base", "passed", "untested"]
+
+
+@pytest.mark.parametrize("jobs", [CALLER, ELSEWHERE.format(name="all")])
+def test_called_matrix_that_runs_after_all_replaces_its_placeholder(jobs):
+    first = job("all / build", FAILED, "a"), job("all / py${{ matrix.py }}", SKIPPED)
+    second = job("all / build", PASSED, attempt=2), job("all / py3.12", PASSED, attempt=2)
+    called = f"build: {{{STEPS}}}, test: {{name: 'py${{{{ matrix.py }}}}', needs: build, {STEPS}}}"
+    outcome = said_with(jobs, run(1, *first, *second, outcome=PASSED), called=called)
+    assert outcome == ("ready", ["flaky", "passed"])

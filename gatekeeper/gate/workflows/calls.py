@@ -15,6 +15,11 @@ class Place(NamedTuple):
     # The reported name, without those of its callers.
     name: str
 
+    @property
+    def called_name(self) -> str:
+        """The part of the name that a called workflow gave. Empty if there is none."""
+        return self.job.names.called_name(self.name)
+
 
 def places_of(name: str, path: str, workflows: Mapping[str, Workflow]) -> list[Place]:
     """The job's definition after those of its callers, as far as this repository holds them."""
@@ -24,5 +29,5 @@ def places_of(name: str, path: str, workflows: Mapping[str, Workflow]) -> list[P
         if workflow is None or (job := workflow.job_named(name)) is None:
             break
         places.append(Place(workflow, job, name))
-        name, path = job.names.called_name(name), job.calls.removeprefix("./")
+        name, path = places[-1].called_name, job.calls.removeprefix("./")
     return places
