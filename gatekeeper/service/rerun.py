@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 import structlog
 
-from gatekeeper.ci.copies import WHOLE
 from gatekeeper.ci.provider import RerunNotSent, RerunRefused
 from gatekeeper.errors import GatekeeperError, Unavailable
 from gatekeeper.gate.executions import run_ref
 from gatekeeper.gate.facts import RerunRecord
-from gatekeeper.gate.runs import REPORTED, Job, JobKey, Run
+from gatekeeper.gate.runs import Job, JobKey, Run
 from gatekeeper.gate.verdict import Item, Rerun, RunRef
 from gatekeeper.gate.words import count, listing
 from gatekeeper.github.pulls import Pull
@@ -138,54 +137,42 @@ def send_again(repo: Repo, place: Place, run: Run, record: RerunRecord, lease: L
     except RerunRefused as error:
         with repo.database.transaction() as conn:
             reruns.refuse(conn, repo.id, record.run, str(error))
+            _audit(conn, repo, place, run, record, error)
             _wake(conn, repo, place)
-        return
-    with repo.database.transaction() as conn:
-        _audit(conn, repo, place, run, record)
 
 
 def _claim(conn: Connection, repo: Repo, place: Place, run: Run, record: RerunRecord) -> bool:
+    """The audit entry is part of the claim, since the sender may not live to write one."""
     claimed = reruns.claim(conn, repo.id, place.pull or reruns.NO_PULL, record)
-    if claimed and _would_show_a_rerun(run):
+    if claimed:
         doubts.about_to_send(conn, _look_up(repo, record))
+        _audit(conn, repo, place, run, record)
     return claimed
-
-
-def _would_show_a_rerun(run: Run) -> bool:
-    """Only then does a run that is unchanged prove that its rerun was lost."""
-    if run.provider == "buildkite":
-        # With no failed job to retry it makes a new build, which may wait unseen for hours.
-        jobs = {job.name: job for job in run.jobs if job.started_at}.values()
-        return run.outcome.failed and any(job.outcome.failed for job in jobs if job.name != WHOLE)
-    # Another App's check changes only when that App gets round to it.
-    return run.provider != REPORTED
 
 
 def _send(repo: Repo, place: Place, run: Run, record: RerunRecord) -> str | None:
     """Send a claimed rerun. Returns why it was refused, if it was."""
-    look_up, is_answered = _look_up(repo, record), True
+    look_up, note = _look_up(repo, record), doubts.answered
     try:
         repo.results.rerun(run, _latest_jobs(run, record.jobs))
     except RerunNotSent as error:
         with repo.database.transaction() as conn:
             doubts.answered(conn, look_up)
             reruns.release(conn, repo.id, record.run)
+            _audit(conn, repo, place, run, record, error)
         raise Unavailable(str(error), error.retry_after) from error
     except RerunRefused as error:
         with repo.database.transaction() as conn:
             doubts.answered(conn, look_up)
             reruns.refuse(conn, repo.id, record.run, str(error))
+            _audit(conn, repo, place, run, record, error)
         return str(error)
     except Unavailable as error:
         # It may have started. The claim stands, and the run's next attempt will show.
         log.warning("rerun unconfirmed", run=run.id, reason=str(error))
-        is_answered = False
+        note = doubts.unanswered
     with repo.database.transaction() as conn:
-        if is_answered:
-            doubts.answered(conn, look_up)
-        elif _would_show_a_rerun(run):
-            doubts.unanswered(conn, look_up)
-        _audit(conn, repo, place, run, record)
+        note(conn, look_up)
     return None
 
 
@@ -200,11 +187,19 @@ def _look_up(repo: Repo, record: RerunRecord) -> Task:
     return due.lost_rerun(repo.id, record.head, record.run, record.requested_at)
 
 
-def _audit(conn: Connection, repo: Repo, place: Place, run: Run, record: RerunRecord) -> None:
+def _audit(
+    conn: Connection,
+    repo: Repo,
+    place: Place,
+    run: Run,
+    record: RerunRecord,
+    refusal: RerunRefused | None = None,
+) -> None:
     names = listing((job.name for job in record.jobs if job.name), most=10)
+    action, detail = ("rerun_failed", refusal.public) if refusal else ("rerun", names)
     actor = record.requested_by or audit.SERVICE
     audit.record(
-        conn, audit.Entry(repo.id, actor, "rerun", run.title, names, place.branch, place.pull)
+        conn, audit.Entry(repo.id, actor, action, run.title, detail, place.branch, place.pull)
     )
 
 

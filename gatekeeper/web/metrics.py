@@ -54,7 +54,7 @@ class _GateCollector(Collector):
             for state in State:
                 family.add_metric([state], by_state[state])
             yield family
-        reruns = CounterMetricFamily("gatekeeper_reruns", "Reruns sent.", labels=["by"])
+        reruns = CounterMetricFamily("gatekeeper_reruns", "Reruns asked for.", labels=["by"])
         reruns.add_metric(["gatekeeper"], counts.reruns[True])
         reruns.add_metric(["person"], counts.reruns[False])
         yield reruns

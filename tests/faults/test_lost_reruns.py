@@ -12,6 +12,7 @@ from gatekeeper.service.rerun import Place, request_rerun, rerun_items
 from gatekeeper.store import releases
 from gatekeeper.store.columns import utc_now
 from gatekeeper.store.reruns import reruns
+from tests.commands.support import audited
 from tests.scenarios.test_providers import LOST_FETCH, pick_with_build
 from tests.support.world import RELEASE
 
@@ -57,6 +58,7 @@ def test_one_that_got_no_clear_answer_starts_within_minutes(world, fault):
     world.drain(ahead=doubts.AFTER_ERROR)
 
     assert (run.rerun_requests, run.attempt) == (1, 2)
+    assert len(audited(world, "rerun")) == 1
 
 
 @pytest.mark.parametrize("sent", [False, True])
@@ -69,6 +71,15 @@ def test_one_whose_worker_died_starts_within_minutes(world, monkeypatch, sent):
     world.drain(ahead=LATER)
 
     assert (run.rerun_requests, run.attempt) == (1, 2)
+    assert len(audited(world, "rerun")) == 1
+
+
+def test_the_audit_trail_tells_of_one_that_was_refused(world):
+    world.github.faults.add("POST */rerun*", status=403)
+    infra_failure(world)
+    world.drain()
+
+    assert len(audited(world, "rerun")) == len(audited(world, "rerun_failed")) == 1
 
 
 def test_one_that_a_person_asked_for_is_sent_again_too(world, monkeypatch):
@@ -170,13 +181,17 @@ def test_an_outside_providers_is_looked_up_once_it_answers(world, monkeypatch, p
         assert sum(each.method != "GET" for each in ci.journal) == 1
 
 
-def test_a_rebuild_on_buildkite_would_not_show_and_is_not_sent_again(world, monkeypatch):
+@pytest.mark.parametrize("sent", [False, True])
+def test_a_rebuild_on_buildkite_is_looked_up_too(world, monkeypatch, sent):
     with Buildkite(world.repo) as ci:
         world.configure(ci.environ)
         _, build = pick_with_build(world, ci)
-        die_at_the_next_rerun(monkeypatch)
+        die_at_the_next_rerun(monkeypatch, sent)
         build.cancel("train")
+        # A build that waits for an agent has told GitHub nothing.
+        monkeypatch.setattr(ci, "report", lambda *arguments: None)
         die_in_drain(world)
         world.drain(ahead=LATER)
+        world.drain(ahead=LATER)
 
-        assert not ci.reruns
+        assert [each.rerun_of for each in ci.reruns] == [build]

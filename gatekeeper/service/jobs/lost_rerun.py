@@ -73,7 +73,7 @@ def _waits_for(verdict: Verdict | None, record: RerunRecord) -> bool:
 
 
 def _shows_no_rerun(asked: Run, runs: Sequence[Run]) -> bool:
-    """Most reruns are a further attempt. Jenkins makes a later build, which shows once queued."""
+    """Most reruns are a further attempt. A rebuild is a later run, which shows once queued."""
     alike = (
         run for run in runs if (run.provider, run.pipeline) == (asked.provider, asked.pipeline)
     )
