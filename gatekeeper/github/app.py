@@ -1,10 +1,12 @@
 """The GitHub App itself: its installations, its webhook, and its creation from a manifest."""
 
+from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from pydantic import Field
+from pydantic import Field, JsonValue
+from pydantic_core import to_json
 
 from gatekeeper.errors import Unavailable
 from gatekeeper.github import pages
@@ -12,7 +14,7 @@ from gatekeeper.github.auth import AppKey, FixedToken, Grant, InstallationToken
 from gatekeeper.github.cache import digest
 from gatekeeper.github.client import GitHub, Installation
 from gatekeeper.github.errors import BadCredentials, Forbidden, NotFound, Uncertain
-from gatekeeper.github.models import Model, Text, Time
+from gatekeeper.github.models import Model, Text, Time, at
 from gatekeeper.github.paths import repository_root, segment
 from gatekeeper.github.transport import Transport
 from gatekeeper.github.wire import Wire
@@ -43,6 +45,7 @@ class HookConfig(Model):
 
 class Delivery(Model):
     id: int
+    guid: str
     delivered_at: Time
     status: Text = ""
     status_code: int
@@ -52,6 +55,10 @@ class Delivery(Model):
     @property
     def accepted(self) -> bool:
         return 200 <= self.status_code < 300
+
+
+class _Sent(Model):
+    payload: dict[str, JsonValue] | None = at("request.payload", None)
 
 
 class App:
@@ -99,9 +106,13 @@ class App:
     def hook_config(self) -> HookConfig:
         return self._http.get(HookConfig, "/app/hook/config")
 
-    def deliveries(self, limit: int = 100) -> list[Delivery]:
-        """The newest, newest first."""
-        return list(islice(pages.each(self._http, Delivery, "/app/hook/deliveries"), limit))
+    def deliveries(self, limit: int = 100, failed: bool = False) -> Iterator[Delivery]:
+        """Newest first, read as far as the caller goes. An older server ignores `failed`."""
+        query = {"status": "failure" if failed else None}
+        return islice(pages.each(self._http, Delivery, "/app/hook/deliveries", query), limit)
+
+    def payload_of(self, delivery: Delivery) -> bytes:
+        return to_json(self._http.get(_Sent, f"/app/hook/deliveries/{delivery.id}").payload)
 
     def _mint(self, installation_id: int) -> Grant:
         path = f"/app/installations/{installation_id}/access_tokens"

@@ -11,6 +11,7 @@ from gatekeeper.store.queue import Task, mark_due
 
 # These belong to no repository.
 INSTALLATIONS = Task("installations", 0)
+LOST_PRESSES = Task("lost_presses", 0)
 UPKEEP = Task("upkeep", 0)
 
 

@@ -94,8 +94,8 @@ def _command_in(
                 place = event.repo_id, event.number, event.comment_id
                 return inbox.of_comment(conn, *place, event.author, event.body)
         case events.ButtonEvent() if event.app_id == app_id:
-            key, button = f"button-{delivery}", event.identifier or "recheck"
-            return Command(event.repo_id, key, event.sender_login, button, head=event.sha)
+            login = event.sender_login
+            return inbox.of_press(event.repo_id, delivery, login, event.identifier, event.sha)
     return None
 
 

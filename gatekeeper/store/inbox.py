@@ -92,6 +92,11 @@ def of_comment(
     return Command(repo_id, f"comment-{comment_id}", author, text, number, comment_id, head)
 
 
+def of_press(repo_id: int, delivery: str, author: str, button: str, head: str) -> Command:
+    """GitHub's own "Re-run" names no button."""
+    return Command(repo_id, f"button-{delivery}", author, button or "recheck", head=head)
+
+
 def add_command(conn: Connection, command: Command) -> bool:
     """Whether it is new."""
     return insert_if_absent(conn, commands, values_of(command))
@@ -111,6 +116,13 @@ def comment_ids_from(conn: Connection, repo_id: int, first: int) -> set[int]:
     """Of the comments that are stored as commands."""
     query = sa.select(commands.c.comment_id).filter_by(repo_id=repo_id)
     return set(conn.scalars(query.where(commands.c.comment_id >= first)))
+
+
+def was_pressed_since(conn: Connection, press: Command) -> bool:
+    """The same button, on the same commit."""
+    query = sa.select(commands.c.id).where(commands.c.received_at >= press.received_at)
+    query = query.filter_by(repo_id=press.repo_id, head=press.head, text=press.text)
+    return conn.scalar(query.limit(1)) is not None
 
 
 def overtakers(conn: Connection, command: Command) -> list[Command]:

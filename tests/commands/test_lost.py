@@ -11,7 +11,15 @@ from gatekeeper.service.restoring import restore
 from gatekeeper.store import backup, waivers
 from gatekeeper.store.columns import utc_now
 from gatekeeper.store.comment_marks import comment_marks
-from tests.commands.support import audited, failing_pr, read_for_a_while, replies, row_ids, say
+from tests.commands.support import (
+    audited,
+    failing_pr,
+    failure,
+    read_for_a_while,
+    replies,
+    row_ids,
+    say,
+)
 from tests.support.world import RELEASE
 
 OVERRIDE = "/gatekeeper override It is urgent"
@@ -198,3 +206,50 @@ def test_it_does_not_bring_back_what_was_repeated_and_then_revoked(world, pr):
 
     assert pr.gate.state == "blocked"
     assert "arrived late" in replies(pr)[-1]
+
+
+def press_unheard(world, pr, times=1):
+    """Returns the run that failed."""
+    world.github.webhooks.drop()
+    for _ in range(times):
+        pr.gate.click("rerun", by="developer")
+    world.github.webhooks.resume()
+    return next(run for run in world.repo.actions.runs.values() if run.sha == pr.head)
+
+
+@pytest.mark.parametrize("times", [1, 2])
+def test_a_sweep_carries_out_a_lost_press_once(world, pr, times):
+    run = press_unheard(world, pr, times)
+    world.sweep()
+    assert (run.rerun_requests, replies(pr)) == (1, [])
+
+    run.finish(failing={"test": failure()})
+    world.sweep()
+    assert (run.rerun_requests, replies(pr)) == (1, [])
+
+
+def test_a_lost_press_that_was_made_again_is_left(world, pr):
+    run = press_unheard(world, pr)
+    pr.gate.click("rerun", by="developer")
+    world.drain()
+    world.sweep()
+
+    assert (run.rerun_requests, replies(pr)) == (1, [])
+
+
+def test_a_press_that_was_lost_long_ago_is_left(world, pr):
+    run = press_unheard(world, pr)
+    world.github.webhooks.deliveries[-1].at -= timedelta(hours=2)
+    world.sweep()
+
+    assert run.rerun_requests == 0
+
+
+def test_a_lost_press_reruns_nothing_that_has_failed_since(world, pr):
+    run = press_unheard(world, pr)
+    world.github.webhooks.deliveries[-1].at -= timedelta(minutes=1)
+    run.rerun().finish(failing={"test": failure("test_other")})
+    world.drain()
+    world.sweep()
+
+    assert run.rerun_requests == 0

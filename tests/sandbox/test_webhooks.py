@@ -49,7 +49,7 @@ def test_a_dropped_event_is_listed_as_failed_and_can_be_asked_for(github, repo, 
     github.webhooks.drop()
     repo.open_issue("lost")
     [failed] = as_app.get("/app/hook/deliveries").json()
-    assert (failed["status_code"], received) == (0, [])
+    assert (failed["status_code"], received) == (502, [])
 
     as_app.post(f"/app/hook/deliveries/{failed['id']}/attempts")
     github.webhooks.flush()

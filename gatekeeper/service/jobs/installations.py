@@ -51,6 +51,7 @@ def run(service: Service, lease: Lease) -> datetime:
                 mark_due(conn, due.sweep(record.id), cause=lease.cause, routine=old is None)
             elif status(conn, due.sweep(record.id)) is None:
                 mark_due(conn, due.sweep(record.id), routine=True)
+        mark_due(conn, due.LOST_PRESSES, routine=True)
     if trouble:
         raise trouble
     return again

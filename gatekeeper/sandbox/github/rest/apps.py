@@ -115,9 +115,13 @@ def _delivery(call: Call, number: int) -> Delivery:
     return found(next((d for d in call.github.webhooks.deliveries if d.id == number), None))
 
 
+def _code(delivery: Delivery) -> int:
+    return delivery.status or 502
+
+
 def _show_delivery(delivery: Delivery) -> Json:
-    payload, code = delivery.payload, delivery.status or 0
-    failure = f"Invalid HTTP Response: {code}" if code else "failed to connect to host"
+    payload, code = delivery.payload, _code(delivery)
+    failure = f"Invalid HTTP Response: {code}" if delivery.status else "failed to connect to host"
     return {
         "id": delivery.id,
         "guid": delivery.guid,
@@ -136,6 +140,8 @@ def _show_delivery(delivery: Delivery) -> Json:
 @api("GET", "/app/hook/deliveries", "app")
 def list_deliveries(call: Call) -> Response:
     tried = [each for each in call.github.webhooks.deliveries if each.status is not None]
+    if wanted := call.arg("status"):
+        tried = [each for each in tried if (_code(each) < 400) == (wanted == "success")]
     return call.page(tried[::-1], _show_delivery)
 
 
