@@ -1,7 +1,7 @@
 """Every CI result of one repository, whichever provider it comes from."""
 
 import logging
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
@@ -47,17 +47,12 @@ class Results:
         self._providers = {provider.name: provider for provider in everyone}
         self._reports: dict[str, list[Report]] = {}
 
-    def runs_on(
-        self, sha: str, workflows: Collection[str] | None = None, without: Collection[str] = ()
-    ) -> list[Run]:
+    def runs_on(self, sha: str, is_wanted: Callable[[str], bool] = lambda _: True) -> list[Run]:
         """Everything that has reported on a commit, but for Gatekeeper's own check.
 
-        `workflows` keeps only those Actions workflows, by path, and `without` leaves those out.
-        Either saves listing the others' jobs.
+        `is_wanted` chooses among Actions workflows by path, which saves listing the others' jobs.
         """
-        workflow_runs, reports = self._list(
-            sha, lambda path: (workflows is None or path in workflows) and path not in without
-        )
+        workflow_runs, reports = self._list(sha, is_wanted)
         claimed: dict[str, list[Report]] = {}
         for report in reports:
             owner = next((each for each in self._outside if each.claims(report)), self._reported)

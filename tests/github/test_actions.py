@@ -64,8 +64,9 @@ def test_workflows_that_are_not_asked_for_cost_no_listing_of_jobs(github, repo, 
     pr.start_run("Docs").finish()
     repo.set_status(pr.head, "outside", "success")
 
-    for workflows, titles in [((), "outside"), ({".github/workflows/docs.yml"}, "Docs outside")]:
-        assert [run.title for run in results.runs_on(pr.head, workflows)] == titles.split()
+    assert [run.title for run in results.runs_on(pr.head, lambda _: False)] == ["outside"]
+    docs = results.runs_on(pr.head, lambda path: path == ".github/workflows/docs.yml")
+    assert [run.title for run in docs] == ["Docs", "outside"]
     assert len(github.journal.matching("GET", "*/jobs")) == 1
 
 

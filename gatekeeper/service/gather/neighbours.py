@@ -10,7 +10,7 @@ from typing import NamedTuple
 from gatekeeper.errors import GatekeeperError
 from gatekeeper.gate.commits import Pick
 from gatekeeper.gate.facts import Expectation, Origin
-from gatekeeper.gate.runs import ACTIONS, Run
+from gatekeeper.gate.runs import Run
 from gatekeeper.github.pulls import Pull, State
 from gatekeeper.service.gather.pull_runs import last_retarget, tested_pull
 from gatekeeper.service.gather.snapshot import Checkout
@@ -100,8 +100,7 @@ class Neighbours:
 
     def runs_of(self, pull: Pull, like: Run) -> list[Run]:
         """One pipeline's runs on another PR. Safe to call from any thread."""
-        workflows = [like.pipeline] if like.provider == ACTIONS else []
-        runs = self.checkout.repo.results.runs_on(pull.head_sha, workflows)
+        runs = self.checkout.repo.results.runs_on(pull.head_sha, lambda path: path == like.pipeline)
         same = (like.provider, like.pipeline)
         runs = [run for run in runs if (run.provider, run.pipeline) == same]
         events = self.checkout.repo.api.issues.events(pull.number) if runs else []
@@ -135,7 +134,8 @@ class Neighbours:
         with repo.database.reading() as conn:
             titles = history.pipelines_on(conn, repo.id, pull.head_sha)
         if titles is None:
-            titles = {run.pipeline: run.title for run in repo.results.runs_on(pull.head_sha, ())}
+            outside = repo.results.runs_on(pull.head_sha, lambda _: False)
+            titles = {run.pipeline: run.title for run in outside}
             if pull.merged or self.now - pull.updated_at > SETTLED_AFTER:
                 with repo.database.transaction() as conn:
                     history.save_pipelines_on(conn, repo.id, pull.head_sha, titles)

@@ -1,11 +1,11 @@
 """Gathers what CI says about a release's own commit."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 
 from gatekeeper.gate.facts import CiFacts, Expectation, Origin
-from gatekeeper.gate.release_ci import without_release_jobs
+from gatekeeper.gate.release_jobs import without_release_jobs
 from gatekeeper.gate.runs import ACTIONS, PULL_EVENTS, Run
 from gatekeeper.gate.workflows import Workflow, expected_on_pull, pull_events, runs_on_push
 from gatekeeper.gate.workflows.triggers import trigger_for
@@ -58,8 +58,10 @@ def gather_release_ci(checkout: Checkout, now: datetime, own_run: str | None = N
     return with_evidence(replace(ci, expected=tuple(expected)), checkout, now)
 
 
-def _own_runs(checkout: Checkout, sha: str, workflows: Collection[str] | None = None) -> list[Run]:
-    runs = checkout.repo.results.runs_on(sha, workflows)
+def _own_runs(
+    checkout: Checkout, sha: str, is_wanted: Callable[[str], bool] = lambda _: True
+) -> list[Run]:
+    runs = checkout.repo.results.runs_on(sha, is_wanted)
     return [run for run in runs if _tests_its_commit(run, checkout.snapshot.default_branch)]
 
 
@@ -73,7 +75,7 @@ def _tests_its_commit(run: Run, default_branch: str) -> bool:
 def _pull_runs(checkout: Checkout, pull: Pull, taken: Collection[str]) -> list[Run]:
     """The PR's runs that tested the tree of the tip, but for the pipelines that are `taken`."""
     repo, git = checkout.repo, checkout.history
-    listed = repo.results.runs_on(pull.head_sha, without=taken)
+    listed = repo.results.runs_on(pull.head_sha, lambda path: path not in taken)
     runs = [run for run in listed if run.pipeline not in taken]
     retargeted_at = last_retarget(repo.api.issues.events(pull.number)) if runs else None
     runs = [run for run in runs if tested_pull(run, pull, retargeted_at)]
@@ -119,7 +121,8 @@ def _before_filtered_commits(
 
 
 def _runs_of(checkout: Checkout, sha: str, workflow: Workflow) -> list[Run]:
-    return [run for run in _own_runs(checkout, sha, [workflow.path]) if run.provider == ACTIONS]
+    runs = _own_runs(checkout, sha, lambda path: path == workflow.path)
+    return [run for run in runs if run.provider == ACTIONS]
 
 
 def _learned(checkout: Checkout, reported: Collection[str]) -> list[Expectation]:
@@ -137,7 +140,8 @@ def _earlier_reports(checkout: Checkout) -> Iterator[dict[str, str]]:
         with repo.database.reading() as conn:
             titles = history.pipelines_on(conn, repo.id, commit.sha)
         if titles is None:
-            titles = {run.pipeline: run.title for run in _own_runs(checkout, commit.sha, ())}
+            outside = _own_runs(checkout, commit.sha, lambda _: False)
+            titles = {run.pipeline: run.title for run in outside}
         yield titles
 
 

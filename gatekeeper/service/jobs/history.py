@@ -105,7 +105,7 @@ class _Turn:
     def _read_commit(self, push: Activity) -> bool:
         runs = [
             each
-            for each in self.repo.results.runs_on(push.after, workflows=())
+            for each in self.repo.results.runs_on(push.after, lambda _: False)
             if self._counts(each) and not each.pulls and each.branch in ("", self.branch)
         ]
         # Anything but a pass may yet end or be rerun, and nothing lists that by branch.
