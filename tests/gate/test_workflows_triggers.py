@@ -276,3 +276,17 @@ def test_a_job_may_move_to_another_file():
     before = [workflow(jobs=f"test: {{{STEPS}}}, {gpu}")]
     assert removed(before, [workflow(), workflow(jobs=gpu, file="gpu")]) == []
     assert removed(before, [workflow(), workflow(MAIN_ONLY, gpu, "gpu")]) == [(None, STOPPED)]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_noticed"),
+    [
+        ("uses: acme/ci/test.yml@v1", "uses: acme/ci/test.yml@v2", False),
+        ("uses: acme/ci/test.yml@v1", "uses: acme/ci/lint.yml@v1", True),
+        ("uses: ./.github/workflows/test.yml", "uses: visitor/ci/test.yml@v1", True),
+        (STEPS, "uses: acme/ci/test.yml@v1", True),
+    ],
+)
+def test_a_job_that_is_handed_to_an_unseen_workflow_is_noticed(before, after, is_noticed):
+    found = removed(*([workflow(jobs=f"test: {{{each}}}")] for each in (before, after)))
+    assert found == [("test", "now calls a workflow in another repository")] * is_noticed

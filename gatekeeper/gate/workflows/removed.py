@@ -117,6 +117,9 @@ def _weakened(old: WorkflowJob, new: WorkflowJob, context: Context) -> str | Non
         return "may now fail without failing its workflow"
     if not new.tests_code:
         return "no longer builds or tests anything"
+    called = new.calls.partition("@")[0]
+    if called not in ("", old.calls.partition("@")[0]) and not called.startswith("./"):
+        return "now calls a workflow in another repository"
     if not new.calls and _enforced_tests(new, context) < _enforced_tests(old, context):
         return "drops a test step, or lets it fail"
     return _matrix_loss(old.matrix, new.matrix)
