@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from gatekeeper.gate.codes import State
 from gatekeeper.gate.commands import may_hold_command
 from gatekeeper.gate.policy import Policy
+from gatekeeper.gate.release_names import version_of
 from gatekeeper.github import events
 from gatekeeper.service import due
 from gatekeeper.service.context import Service
@@ -156,15 +157,25 @@ class _Intake:
             self._requests_changed()
 
     def _push(self, event: events.PushEvent) -> None:
-        if event.branch is None:
+        branch = event.branch
+        if branch is None:
             self._releases(self.later)
-        elif event.branch == self.repo.default_branch or event.branch in self.policy.sources:
+            return
+        is_main = branch in (self.repo.default_branch, *self.policy.sources)
+        if is_main:
             # It may revert a source or change the policy.
             self._wake_all(None, State.READY)
+        if is_gated := self.policy.gates(branch):
+            due.wake_branch(self.conn, self.repo.id, branch, self.delivery)
+            self._wake_greens_after(branch)
+        if is_main or is_gated:
             self._mark(due.sweep(self.repo.id), self.later)
-        elif self.policy.gates(event.branch):
-            due.wake_branch(self.conn, self.repo.id, event.branch, self.delivery)
-            self._mark(due.sweep(self.repo.id), self.later)
+
+    def _wake_greens_after(self, branch: str) -> None:
+        """A later line may have been cut from this one, and pick from it."""
+        for pull in pulls.open_pulls(self.conn, self.repo.id):
+            if pull.state == State.READY and version_of(pull.base) > version_of(branch):
+                self._wake(pull.number, urgent=True)
 
     def _result(self, event: events.ResultEvent) -> None:
         on_head = pulls.with_head(self.conn, self.repo.id, event.sha)
