@@ -15,6 +15,7 @@ from gatekeeper.store.reruns import reruns
 from tests.commands.support import audited
 from tests.scenarios.test_providers import LOST_FETCH, pick_with_build
 from tests.support.world import RELEASE
+from tests.web.test_release_page import failed_run
 
 SOON, LATER = timedelta(minutes=1), doubts.AFTER_SILENCE
 
@@ -95,16 +96,15 @@ def test_one_that_a_person_asked_for_is_sent_again_too(world, monkeypatch):
     assert run.rerun_requests == 1
 
 
-def test_one_of_the_release_branchs_own_run_is_sent_again_too(world, monkeypatch):
-    world.open_pick()
-    run = world.repo.start_run("CI", RELEASE).finish(failing={"test": logs.pytest_failure()})
+@pytest.mark.parametrize("in_pull", [False, True], ids=["on the tip", "in the last PR"])
+def test_one_that_a_release_needs_is_sent_again_too(world, monkeypatch, in_pull):
+    run = failed_run(world, in_pull)
     world.settle()
     with world.database.reading() as conn:
         verdict = releases.get(conn, world.repo.id, RELEASE).verdict
     die_at_the_next_rerun(monkeypatch)
-    place = Place(RELEASE, None, verdict.head)
     with pytest.raises(Died):
-        rerun_items(world.handle(), place, verdict.open_items, "developer")
+        rerun_items(world.handle(), Place(RELEASE, None, run.sha), verdict.open_items, "developer")
 
     world.drain(ahead=LATER)
 

@@ -57,9 +57,11 @@ def _place_in_need(repo: Repo, number: int, record: RerunRecord) -> Place | None
         return None
     if number == reruns.NO_PULL:
         with repo.database.reading() as conn:
-            at_head = (each for each in branches.of_repo(conn, repo.id) if each.tip == record.head)
-            stored = filter(None, [releases.get(conn, repo.id, each.name) for each in at_head])
-        needy = (each.branch for each in stored if _waits_for(each.verdict, record))
+            tips = {each.name: each.tip for each in branches.of_repo(conn, repo.id)}
+            stored = filter(None, [releases.get(conn, repo.id, name) for name in tips])
+        # The run need not be on the tip: it may be that of the PR which made it.
+        current = (each for each in stored if each.verdict.head == tips[each.branch])
+        needy = (each.branch for each in current if _waits_for(each.verdict, record))
         return next((Place(branch, None, record.head) for branch in needy), None)
     pull = repo.api.pulls.get(number)
     with repo.database.reading() as conn:
