@@ -52,6 +52,17 @@ def edited_lines(objects: Objects, old: Entry | None, new: Entry | None) -> list
     return [b"%s\0mode %o" % (sign, side.mode) for sign, side in sides if side] + lines
 
 
+def places(objects: Objects, old: Entry | None, new: Entry | None) -> list[list[bytes]]:
+    """Where each edit is: at the lines it removes, if those occur once, or amid its neighbours."""
+    lines, found = _text(objects, old).split(b"\n"), []
+    counts = Counter(lines)
+    for start, end, _, _ in hunks(objects, old, new):
+        removed = [line for line in lines[start:end] if line]
+        is_telling = any(counts[line] == 1 for line in removed)
+        found.append(removed if is_telling else lines[max(0, start - 3) : end + 3])
+    return found
+
+
 def unified(objects: Objects, changes: Iterable[Change]) -> str:
     return capped((_file_patch(objects, change) for change in changes), LONGEST_DIFFERENCE)
 

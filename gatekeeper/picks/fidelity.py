@@ -8,11 +8,11 @@ from functools import partial
 from gatekeeper.gate.codes import Code
 from gatekeeper.picks import diffs, trees
 from gatekeeper.picks.attributes import merge_driver
-from gatekeeper.picks.contents import merge_entries
+from gatekeeper.picks.contents import merge_entries, merge_text
 from gatekeeper.picks.history import History
 from gatekeeper.picks.merge import Clash, Merged, merge_trees
 from gatekeeper.picks.objects import Id, Objects
-from gatekeeper.picks.replay import base_tree, replay
+from gatekeeper.picks.replay import MARKED, base_tree, replay
 from gatekeeper.picks.trees import Entry
 
 
@@ -129,7 +129,31 @@ def _same_lines(objects: Objects, clashes: Sequence[Clash], change: trees.Change
             return False
         wanted = merged
     expected = diffs.edited_lines(objects, base, wanted)
-    return _unslid(expected) == _unslid(diffs.edited_lines(objects, change.old, change.new))
+    if _unslid(expected) != _unslid(diffs.edited_lines(objects, change.old, change.new)):
+        return False
+    # The same lines in another function are another change, unless the code has moved there.
+    return _keeps_to_conflicts(objects, base, wanted, change) or (
+        diffs.places(objects, base, wanted) == diffs.places(objects, change.old, change.new)
+    )
+
+
+def _keeps_to_conflicts(
+    objects: Objects, base: Entry | None, wanted: Entry | None, change: trees.Change
+) -> bool:
+    """Whether the file equals the merge everywhere but between the conflict markers."""
+    merged = change.old and wanted and merge_text(objects, base, change.old, wanted)
+    if not (merged and change.new):
+        return True
+    text, (first, *others) = objects.blob(change.new.id), MARKED.split(merged.text)
+    if not others:
+        return text == first
+    *middle, last = others
+    at, end = len(first), len(text) - len(last)
+    for part in middle:
+        if (found := text.find(part, at, end)) < 0:
+            return False
+        at = found + len(part)
+    return at <= end and text.startswith(first) and text.endswith(last)
 
 
 def _unslid(lines: Iterable[bytes]) -> list[bytes]:

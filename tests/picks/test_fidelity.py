@@ -66,3 +66,45 @@ def test_git_is_asked_only_about_a_rename_with_a_close_rival(
     monkeypatch.setattr(referee, "merge_trees", lambda *sides: asked.append(1) or ask(*sides))
     [trial] = try_picks(repo.history(), RELEASE, [fix])
     assert (trial.tree, bool(asked)) == (repo.cherry_pick(RELEASE, fix), asks_git)
+
+
+def checked(line):
+    return f"ops_{line} = {line}\ncheck()"
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "code"),
+    [
+        (7, 20, "faithful"),
+        (8, 20, "faithful"),
+        (2, 20, "adapted"),
+        (12, 20, "adapted"),
+        (7, 25, "adapted"),
+    ],
+)
+def test_same_lines_are_faithful_only_in_the_same_place(repo, first, second, code):
+    repo.commit(RELEASE, "Own", edit("ops", line8="own"))
+    source = repo.commit("main", "Check", edit("ops", line7=checked(7), line20=checked(20)))
+    lines = {f"line{n}": checked(n) for n in (first, second)}
+    lines["line8"] = "own\ncheck()" if first == 8 else "own"
+    repo.commit(RELEASE, picked_from(source), edit("ops", **lines))
+    assert code_of_tip(repo) == (code,)
+
+
+@pytest.mark.parametrize(
+    ("fixed", "picked", "code"),
+    [
+        ({"line5": checked(5)}, {"line5": checked(5)}, "faithful"),
+        ({"line10": "fixed"}, {"line10": "fixed"}, "faithful"),
+        ({"line5": checked(5)}, {"line25": checked(25)}, "adapted"),
+    ],
+)
+def test_pick_may_follow_code_that_the_branch_has_moved(repo, fixed, picked, code):
+    def moved(**lines):
+        head, cut, tail = text("ops", **lines).partition("ops_11 =")
+        return {"src/ops.py": cut + tail + head}
+
+    repo.commit(RELEASE, "Move", moved())
+    source = repo.commit("main", "Fix", edit("ops", **fixed))
+    repo.commit(RELEASE, picked_from(source), moved(**picked))
+    assert code_of_tip(repo) == (code,)
