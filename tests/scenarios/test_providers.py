@@ -48,6 +48,21 @@ def test_failure_of_the_branch_is_excused(world, ci):
     assert world.codes(pr) == {"faithful", "passed", "broken_on_base"}
 
 
+@pytest.mark.parametrize("ci", [Azure, Jenkins], indirect=True)
+def test_older_failure_excuses_nothing_while_a_newer_result_is_out_of_reach(world, ci):
+    ci.start("gpu", ["train"], branch=RELEASE).fail("train", FAILED_TEST)
+    newer = ci.start("gpu", ["train"], pull=world.repo.open_pr(RELEASE, "Test the branch"))
+    newer.finish()
+    ci.down_at = f"/{newer.number}"
+    pr, build = pick_with_build(world, ci)
+    build.fail("train", FAILED_TEST)
+    assert world.item(pr, "unreadable").state == "blocked"
+
+    ci.down_at = None
+    world.settle()
+    assert pr.gate.title.startswith("New failure")
+
+
 @pytest.mark.parametrize("fault", [Fault.DOWN, Fault.SIGN_IN_PAGE])
 def test_provider_in_trouble_is_unreadable_and_tried_again(world, ci, fault):
     pr, build = pick_with_build(world, ci)

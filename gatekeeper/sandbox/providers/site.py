@@ -80,6 +80,8 @@ class StandIn(ABC):
         # Stop telling GitHub, whose copy is then stuck.
         self.silent = False
         self.fault: Fault | None = None
+        # The site is down for the paths that hold this.
+        self.down_at: str | None = None
         self.journal: list[Request] = []
         self._numbers = count(1)
         self._last_time = repo.now()
@@ -186,6 +188,8 @@ class StandIn(ABC):
     def _admit(self) -> Response | None:
         authorized = self.is_authorized()
         self.journal.append(Request(request.method, request.path, authorized))
+        if self.down_at and self.down_at in request.path:
+            abort(503)
         match self.fault:
             case Fault.DOWN:
                 abort(503)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import groupby, islice
 
+from gatekeeper.errors import Unavailable
 from gatekeeper.gate.executions import Execution, pipelines
 from gatekeeper.gate.failures import usable_reading
 from gatekeeper.gate.findings import Finding
@@ -44,6 +45,10 @@ class Timeline:
         key = stop.sha, stop.pull
         if key not in self._loaded:
             recent = [run for run in stop.load() if run.started_at >= self.since]
+            for run in recent:
+                # To pass over it would let an older result decide.
+                if run.problem and run.outcome.ended:
+                    raise Unavailable(run.problem)
             runs = self.reader.read((run for run in recent if not run.problem), self.wanted)
             record_runs(self.reader.repo, runs, stop.branch, stop.pull)
             deciding = [job.deciding for each in pipelines(runs, {}) for job in each.jobs]
