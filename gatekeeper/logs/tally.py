@@ -19,6 +19,7 @@ _NO_TESTS = re.compile(
 _FAILS_FAST = re.compile(
     r"--bail\b(?![= ](?:0|false))|\s--?fail-?fast\b(?!=false)|--stop-on-(?:fail|err|defect)"
     r"|gtest_fail_fast|skipAfterFailureCount|unittest .*-f\b|mocha .*-b\b|nosetests .*-x\b"
+    r"|--max-?fail(?:ures)?[= ][1-9]|--no-keep-going|--abort\b|--exitonfailure|behave .*--stop\b"
 )
 _TAP_NUMBER = re.compile(rb"\bok (\d+)")
 _KEEPS_GOING = re.compile(r"--no-fail-fast|--continue\b|--keep[-_]going|make .*-k\b")

@@ -23,6 +23,14 @@ from tests.logs.logs import actions_log, failed_step, read, step, texts
         "request to https://npm.example/w failed, reason: connect ECONNREFUSED 192.0.2.1:443",
         "Connecting to files.example:443... failed: Connection refused.",
         "http.client.RemoteDisconnected: Remote end closed connection without response",
+        "app.csproj : error NU1301: Unable to load the service index for source https://n.example\n"
+        "app.csproj : error NU1301:   Connection refused (n.example:443)",
+        "error: Failed loading https://npm.example/w\nCaused by:\n    Bad response: 503",
+        "cabal: failed to download https://hackage.example/index.tar.gz : HTTP\ncode 502",
+        "All attempts to connect to pypi.example failed.",
+        "Connection closed while receiving data, uri=https://pub.example/api/packages/w",
+        "Warning: unable to access index for repository https://cran.example/src/contrib:\n"
+        "Error in library(w) : there is no package called 'w'",
         "kex_exchange_identification: read: no banner",
         "E: You don't have enough free space in /var/cache/apt/archives/.",
         "Unable to determine the device handle for GPU 0: GPU is lost.",
@@ -44,6 +52,8 @@ def test_faults_of_the_machinery(output):
         "net.py:1:1: F401 'requests.ReadTimeoutError' imported but unused",
         "[main] WARN retry later: ECONNRESET\nfrob: error: no such key",
         "fetch: Connection reset by peer\nAssertionError: no page\n2 tests failed of 9",
+        "Error downloading [https://files.example/w.zip] to w.zip: GET returned 404 Not Found",
+        "All attempts to connect to localhost:8080 failed.",
         'Get "http://web:8080/health": EOF',
     ],
 )

@@ -28,9 +28,21 @@ FORMS = {
         "#   Failed test 'NAME'\n#   at t/sum.t line LINE.\n#          got: 'VALUE'\n"
         "# Looks like you failed 1 test of TOTAL.\n  Failed test:  LINE\n"
     ),
+    "a Perl subtest": (
+        "    #   Failed test at t/sum.t line LINE.\n    #     $got->[1] = 'VALUE'\n"
+        "#   Failed test 'NAME'\n#   at t/sum.t line LINE.\n"
+    ),
+    "a Perl test that dies": (
+        "no VALUE at lib/NAME.pm line LINE.\nt/NAME.t (Wstat: 512 Tests: TOTAL Failed: 0)\n"
+    ),
+    "Boost.Test": 'unknown location(0): fatal error: in "NAME": std::runtime_error: no VALUE\n',
     "lit": (
         f"FAIL: App :: NAME.ll (LINE of TOTAL)\n{'*' * 20} TEST 'App :: NAME.ll' FAILED\n"
         f"sum = VALUE\n{'*' * 20}\n"
+    ),
+    "Bazel": (
+        f"FAIL: //:NAME (see /out/LINE/test.log)\n{'=' * 20} Test output for //:NAME:\n"
+        f"sum = VALUE\n{'=' * 80}\n//:NAME     FAILED in 0.2s\n"
     ),
     "Automake": "FAIL: NAME.sh\n=======\nsum = VALUE\nFAIL NAME.sh (exit status: 1)\n",
     "Meson": (
@@ -157,3 +169,36 @@ def test_the_same_words_under_another_heading_are_new():
 
     assert explained(log("a.md"), by=log("a.md", "b.md"))
     assert not explained(log("a.md", "b.md"), by=log("a.md"))
+
+
+def test_a_bazel_test_that_passes_on_another_try_is_no_failure():
+    log = output("Bazel").replace("FAILED in 0.2s", "FLAKY, failed in 1 out of 2 in 0.2s")
+    known = "sum.c:1:1: error: no total\n"
+    assert explained(log + known, by=known)
+
+
+@pytest.mark.parametrize(
+    ("script", "sign"),
+    [
+        ("mix test", "--max-failures reached, aborting test suite"),
+        ("behave", "1 scenario passed, 1 failed, 0 skipped, 4 untested"),
+        ("prove", "  Parse errors: No plan found in TAP output"),
+        ("./tests", "Aborting - too many failed asserts!"),
+        ("julia tests.jl", "ERROR: LoadError: Some tests did not pass: 2 passed, 1 failed"),
+        ("terraform test", "Failure! 1 passed, 1 failed, 1 skipped."),
+        ("meson test --maxfail 1", ""),
+        ("lit --max-failures=1 tests", ""),
+        ("busted --no-keep-going", ""),
+        ("./tests --abort", ""),
+    ],
+)
+def test_a_run_that_gave_up_has_not_finished(script, sign):
+    run = "not ok 1 - adds\n# fail 1\n"
+    assert read(failed_step(run)).progress is Progress.FINISHED
+    assert read(failed_step(run + sign, script)).progress is Progress.STOPPED_EARLY
+
+
+@pytest.mark.parametrize("line", ["error: the status should be: OK", "Error: got 500 | OK"])
+def test_an_error_that_ends_like_a_pass_counts(line):
+    known = "sum.c:1:1: error: no total\n"
+    assert not explained(f"{line}\n{known}", by=known)

@@ -109,15 +109,16 @@ RULES = (
         r"|Setting up|Selecting|Preparing to|Requirement already|Successfully|Get:\d+|checking"
         r"|copying|creating|adding|inflating:|byte-compiling|\[ *\d+%\]|Unable to find image"
         r"|-- (?:Performing|Looking|Check|Installing|Could NOT)|debconf:|SKIP|XFAIL) "
-        r"|.*(?:\.\. ?| - )(?:skipped|SKIPPED|ok$|OK$|PASS|pass(?:ed)?$)"
-        rf"|.*(?:\s\s|[\[|] *|: ){_PASSED} *(?:[\]|]|\([\d.]+ ?m?s\))?$| *\[ *{_PASSED} *\]",
+        r"|.*(?:\.\. ?| - )(?:skipped|SKIPPED|ok$|OK$|PASS)"
+        rf"|.*(?:(?:\s\s|\[ *){_PASSED} *\]?|\| PASS \||\.\.\. pass(?:ed)?)$| *\[ *{_PASSED} *\]"
+        rf"| +[^:]+: +{_PASSED}(?: \([\d.]+ ?m?s\))?$",
         "checking for error in libc... no",
     ),
     # The titles of tests and tasks, which are printed before it is known how they end.
     notice(
-        r" *(?:Feature|Scenario(?: Outline)?|Rule): | +(?:Given|When|Then|And|But) .* # \S+:\d+$"
+        r" *(?:Feature|Scenario(?: Outline)?): | +(?:Given|When|Then|And|But) .* # \S+:\d+$"
         r"|(?:TASK|PLAY|RUNNING HANDLER) \[| +\* (?:test|doctest|property) .*\[L#\d+\]$"
-        r"| +\S.* \| +\d+ +\d+(?: +[\dm.]+s)?$",
+        r"| *\S.* \| +\d+ +\d+ +[\dm.]+s$",
         "  Scenario: Reporting an error",
     ),
     # Maven passes on the output of the tools that it runs as mere information.
@@ -214,6 +215,7 @@ RULES = (
         r"\W*(?i:(?:but )?(?:got|actual|received): +\S|got .*, want|expected.* but (?:got|was))",
         "  but got: 2",
     ),
+    vague(1, r"[^\s#].* at \S+\.(?:p[lm]|t) line \d+[.,]", "no such key at lib/Sum.pm line 9."),
     TITLE,
     vague(0, rf"(?:.*[\s(\[])?(?i:{_TROUBLE})(?:[\s:,!)\]]|\.(?:\s|$)|$)", "the index is invalid"),
 )

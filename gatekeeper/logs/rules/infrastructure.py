@@ -15,7 +15,8 @@ KEYWORDS = keywords(
     "No data rec|Empty reply|erver returned|partial file|RemoteDis|code 50§|code 429|status 50§",
     "code is 50§|response 50§|HTTP/1.1 50§|HTTP/2 50§|: EOF|unavailable|gateway time|toomanyreq",
     "indicate success|429 too|(Throttling|(SlowDown|(RequestLimit|got 50§|got 429|returned 50§",
-    "Status 50§|code was 50§",
+    "Status 50§|code was 50§|: 429|returned a 50§|returned a 429|xception 50§|xception 429",
+    "ConnectionRe|attempts to connect",
     any_case="retrying|trying again|will retry|connection re|connection br|rate limit|unreachable"
     "|too many requests|bad gateway|certificate ",
 )
@@ -45,7 +46,11 @@ _NETWORK = (
     r"|Empty reply from server|Server returned nothing|[Tt]ransferred a partial file"
     r"|Remote end closed connection"
     r"|(?:socket\.timeout|TimeoutError): timed out|ECONNREFUSED \S+:443\b"
-    r"|Connecting to \S+\.[a-z].*\.\.\. failed: "
+    r"|Connecting to \S+\.[a-z].*\.\.\. failed: |All attempts to connect to [\w-]+\.[a-z]"
+    r"|[Cc]onnection closed (?:while|before)|response ended prematurely|ConnectionResetByPeer"
+    r"|Content-Length mismatch|end of response with \d+ bytes missing|Got socket error trying"
+    r"|Invalid response body while trying to fetch|unable to access index for repository"
+    r"|[^)]: Failed to open stream: (?:HTTP request failed!$|Connection refused)"
 )
 # Whatever the tool, another machine's address with one of these after it.
 _REMOTE = (
@@ -61,6 +66,7 @@ _SERVER = (
     r"|50[0234] (?:Server Error|Internal Server Error)|Too Many Requests|429 too many"
     r"|(?:HTTP response code|Received status code|[Ss]erver returned(?: HTTP)?|bad response .*"
     r"|[Ss]tatus code was|HTTP(?:/[\d.]+)?|ERR_PNPM_FETCH_):? ?\(?(?:50[234]|429)\b"
+    r"|(?i:bad response(?: code)?|HTTP code|server exception|returned a):? (?:50[0234]|429)\b"
     r"|\((?:Throttling|SlowDown|RequestLimitExceeded)\w*\)"
 )
 
@@ -111,7 +117,7 @@ RULES = (
     vague(
         3,
         r".*(?:returned error: 40[134]|(?:[Ss]tatus|code:?) 40[134]\b"
-        r"|Permission denied \(publickey)",
+        r"|(?:GET returned|bad response [A-Za-z ]+) 40[134]\b|Permission denied \(publickey)",
         "fatal: unable to access 'https://git.example/': The requested URL returned error: 403",
     ),
     infra(
@@ -140,7 +146,7 @@ RULES = (
     infra(
         r"(?:E: Failed to fetch|E: Could not get lock|E: Unable to fetch some"
         r"|E: Some index files failed"
-        r"|curl: \((?:6|18|28|35|52|55|56|92)\))"
+        r"|code (?:50[0234]|429)$|curl: \((?:6|18|28|35|52|55|56|92)\))"
         r"|.*(?:Hash Sum mismatch|Could not transfer (?:artifact|metadata)"
         r"|Could not (?:GET|HEAD) '|Cannot download repomd\.xml|Gem::RemoteFetcher::\w*Error)",
         "E: Failed to fetch http://mirror.example/pool/main/z/zlib.deb",
@@ -163,7 +169,7 @@ RULES = (
         r"|HttpError: (?:Server Error|.*timeout)|Request timeout: /|Unable to acquire the dpkg"
         r"|Input/output error|Stale file handle|An HTTP error occurred when"
         r"|error sending request for url|net/http: request canceled|ProtocolError\(.Connection"
-        r"|Connection aborted|dial tcp .*: connect: |ERR_SOCKET_TIMEOUT"
+        r"|Connection aborted|dial tcp .*: connect:|ERR_SOCKET_TIMEOUT"
         r"|ERR_PNPM_(?:META_)?FETCH_(?:FAIL|5)"
         r"|npm (?:ERR!|error) network|fatal: (?:index-pack failed|fetch-pack: invalid"
         r"|the remote end)"
@@ -175,6 +181,7 @@ RULES = (
     ),
     infra(
         r".*(?:Unable to load the service index for source|Failed to download package '"
+        r"|error NU1301: +(?:Connection|An error occurred while|Unable to read data|The HTTP)"
         r"|Failed to retrieve information about '.*' from remote|Could not fetch (?:specs|URL) "
         r"|Bundler::(?:HTTPError|Fetcher::\w+)|Could not reach (?:host|rubygems)"
         r"|Unable to download data from http|file could not be downloaded|curl error \d+ while"

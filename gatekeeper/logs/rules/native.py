@@ -88,7 +88,7 @@ RULES = (
         Body(most=12, within=r"\s|with |due to", title=r"-{79}\n(?P<test>\S.*)\n(?: .*\n)*-{79}"),
     ),
     failed_test(
-        PLACE + r": (?:FATAL )?ERROR: (?P<message>(?:CHECK|REQUIRE).*)",
+        PLACE + r": (?:FATAL )?ERROR: (?P<message>(?:CHECK|REQUIRE|test case [A-Z]).*)",
         "TEST CASE:  adds\nsum_test.cpp:9: ERROR: CHECK( sum(1, 2) == 3 ) is NOT correct!",
         Body(most=12, within=r"\s", title="TEST CASE: +(?P<test>.*)"),
     ),
@@ -97,9 +97,24 @@ RULES = (
         "test cases: 2 | 1 passed | 1 failed",
     ),
     failed_test(
-        r"(?P<path>\S+)\((?P<line>\d+)\): (?:fatal )?error:? in \"(?P<test>[^\"]+)\": "
-        r"(?P<message>.*)",
+        r"(?:unknown location|(?P<path>\S+))\((?P<line>\d+)\): (?:fatal )?error:? "
+        r"in \"(?P<test>[^\"]+)\": (?P<message>.*)",
         'sum_test.cpp(9): error: in "sums/adds": check sum(1, 2) == 3 has failed',
+    ),
+    # Check, Criterion and CppUnit.
+    failed_test(
+        PLACE + r":[FE]:[^:]+:(?P<test>\w+:\d+): (?P<message>.*)",
+        "check_sum.c:9:F:Core:adds:0: Assertion 'sum(1, 2) == 3' failed",
+    ),
+    failed_test(
+        r"\[FAIL\] (?P<test>\w+::\w+)(?::? \([\d.,]+s\))?$",
+        "[----] sum.c:9: Assertion Failed\n[FAIL] sum::adds: (0.00s)",
+        Body(most=20, before=True, within=r"\[----\]"),
+    ),
+    failed_test(
+        r"\d+\) test: (?P<test>\S+) \([FE]\)",
+        "1) test: Sum::adds (F) line: 9 sum_test.cc\nequality assertion failed\n- Expected: 3",
+        Body(most=12, within=r"- |.*(?:assertion|exception|failure)"),
     ),
     failed_test(
         PLACE + r": error: (?P<test>-\[.*?\]|\w+\.\w+) : (?P<message>.*)",
@@ -146,7 +161,13 @@ RULES = (
         "FAIL: sums.sh\n=============\n2 is not 3\nFAIL sums.sh (exit status: 1)",
         _output("FAIL: \\S+$")._replace(before=True),
     ),
-    notice(r"FAIL: @*\w*//\S+ ", "FAIL: //app:sum_test (see /out/test.log)"),
+    failed_program(
+        r"FAIL: (?P<test>@*\w*//\S+) ",
+        f"FAIL: //app:sum_test (see /out/test.log)\n{'=' * 20} Test output for //app:sum_test:",
+        _output(r"={80}$|(?:FAIL|PASS|FLAKY|TIMEOUT): @*\w*//|INFO: Elapsed")._replace(
+            begins="={20} Test output for "
+        ),
+    ),
     stopped(
         r"Executed \d+ out of \d+ tests?: .*(?:skipped|to build)",
         "Executed 1 out of 3 tests: 1 fails locally and 2 were skipped.",

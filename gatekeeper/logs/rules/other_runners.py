@@ -4,7 +4,6 @@ from gatekeeper.gate.findings import Kind
 from gatekeeper.logs.rules.rule import (
     INDENTED,
     PATH,
-    PLACE,
     STACK,
     Body,
     Shape,
@@ -17,19 +16,21 @@ from gatekeeper.logs.rules.rule import (
     mention,
     notice,
     started,
+    stopped,
     vague,
 )
 
 KEYWORDS = keywords(
     "rspec ./|rspec './|PHPUnit §|OK (§|Assertions: |[-] | [E]|==> X |cucumber feat|BORK ",
-    "Discovered Tests|§ scenario|expected:|Wstat: |: Checks: ",
+    "Discovered Tests|§ scenario|expected:|Wstat: |: Checks: |Errored scen| untested",
+    "max-failures|.pm line |.pl line |.t line ",
 )
 
 _TESTTHAT = Body(most=8, until=r" *(?:Backtrace|\[ FAIL|(?:─|-){20}|══|Error: |Execution halted)")
 PERL_TEST = failed_test(
-    r"#\s+Failed test (?:'(?P<test>.*)'|at )",
+    r" *#\s+Failed test (?:'(?P<test>.*)'|at )",
     "#   Failed test 'adds'\n#   at t/sum.t line 9.\n#          got: '2'",
-    Body(most=12, within=r"#\s\s"),
+    Body(most=12, within=r" *#\s\s"),
 )
 # A test's number changes as others are added, so it counts only where the test has no name.
 PERL_NUMBERS = vague(
@@ -121,11 +122,6 @@ RULES = (
     PERL_TEST,
     PERL_NUMBERS,
     failed_test(
-        r"\d+\) test: (?P<test>\S+) \([FE]\)",
-        "1) test: Sum::adds (F) line: 9 sum_test.cc\nequality assertion failed\n- Expected: 3",
-        Body(most=12, within=r"- |.*(?:assertion|exception|failure)"),
-    ),
-    failed_test(
         r"\d+\) (?P<test>Scenario: .*?)(?: \(attempt \d+\))? # (?P<path>\S+):(?P<line>\d+)$",
         "1) Scenario: Adding # features/sum.feature:3\n   ✖ Then it is 3 # steps.js:9\n"
         "       AssertionError: 2 == 3",
@@ -215,10 +211,6 @@ RULES = (
         "  sum_tests: adds_test...*failed*\n**error:{assertEqual,[{expected,3},{value,2}]}",
         Body(until=r" +output:|.*\.\.\.(?:\[.*\] )?ok$| *\[done in|={20}", skip="in (?:func|call)"),
     ),
-    failed_test(
-        PLACE + r":[FE]:[^:]+:(?P<test>\w+:\d+): (?P<message>.*)",
-        "check_sum.c:9:F:Core:adds:0: Assertion 'sum(1, 2) == 3' failed",
-    ),
     # Tasty tells how to run a test again, which sets it apart from a script's verdicts.
     failed_test(
         r" +(?P<test>\S.*?): +FAIL(?: \([\d.]+s\))?$",
@@ -257,16 +249,19 @@ RULES = (
         STACK,
     ),
     failed_test(
-        r"\[FAIL\] (?P<test>\w+::\w+)(?::? \([\d.,]+s\))?$",
-        "[----] sum.c:9: Assertion Failed\n[FAIL] sum::adds: (0.00s)",
-        Body(most=20, before=True, within=r"\[----\]"),
-    ),
-    failed_test(
         r"%%% (?P<owner>\w+_SUITE) ==> (?P<test>\S+): FAILED$",
         "%%% sum_SUITE ==> adds: FAILED\n%%% sum_SUITE ==>\nFailure/Error: ?assertEqual(3, 2)",
         Body(within=r"%%% \w+ ==>|Failure/Error|\s"),
     ),
     failed_test(r"\s*\[(?:FAIL|Fail)\] (?P<test>\S.*)", "  [FAIL] Sum [It] adds", INDENTED),
+    # Julia gives up after an outermost test set that fails, and does not say whether more follow.
+    stopped(
+        r"--max-failures reached|\d+ scenarios? passed, .* [1-9]\d* untested"
+        r"|  Parse errors: (?:No plan|Bad plan)|Failure! \d+ passed, \d+ failed, \d+ skipped"
+        r"|Aborting - too many failed|Maximum number of failures exceeded"
+        r"|(?:ERROR: )?(?:LoadError: )?Some tests did not pass: ",
+        "--max-failures reached, aborting test suite",
+    ),
     finished(
         r"(?:\d+ scenarios? (?:passed, |\()|\d+ success(?:es)? / |Failure! \d+ passed, )"
         r"(?P<failed>\d+) fail(?:ures? / (?P<errors>\d+))?",
@@ -292,8 +287,7 @@ RULES = (
         r"|Ran \d+ tests? across"
         r"|[\d:]+ \+\d+ .*Some tests failed|\[ FAIL \d+ \| WARN|Tests failed +: "
         r"| +\d+ tests? failed$"
-        r"|FAILED \| \d+ passed|\[error\] (?:Failed|Error): Total \d|TOTAL: \d+ FAILED"
-        r"|(?:ERROR: )?(?:LoadError: )?Some tests did not pass: ",
+        r"|FAILED \| \d+ passed|\[error\] (?:Failed|Error): Total \d|TOTAL: \d+ FAILED",
         "3 tests, 2 passed, 1 failed",
     ),
 )
