@@ -57,7 +57,8 @@ def unrecognised(scan: Scan, causes: list[Note]) -> list[Finding]:
     if missing <= 0:
         return []
     text = f"The test runner counts {missing} more failed than could be recognised"
-    source = f"{text} {digest_word(scan.tail)}"
+    # A log's opening names its commit or its run, even where no line has a time stamp.
+    source = f"{text} {digest_word(scan.opening + scan.tail)}"
     return [make_finding(scan.summary_line, Kind.TEST, text, source)]
 
 

@@ -15,6 +15,7 @@ EXACT_WORDS = 40
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _CLOCK = r"\d\d[:-]\d\d[:-]\d\d(?:[.,]\d+)?(?:Z| ?[+-]\d\d:?\d\d)?"
 _TIME_UNIT = r"(?:(?:[num]|µ|μ)?s|m?secs?|(?:milli|micro|nano)?seconds?|millis|mins?|minutes?)"
+_DURATION = rf"(?:\d+[hm] ?)*\d+(?:[.,]\d+)? ?{_TIME_UNIT}"
 _TEMPORARY = r"(?:/private)?(?:/tmp|/var/tmp|/var/folders|/dev/shm|/_temp|/Temp)/[^\s/'\":]+"
 _POD_LETTER = r"[b-df-hj-np-tv-z2-9]"
 _QUOTED = r"'[^']*'"
@@ -78,7 +79,9 @@ _VOLATILE: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (r"==\d+==|\bgw\d+\b|\(node:\d+\)|<\d+\.\d+\.\d+>|^\s*(?:not ok )?\d+\) ", ""),
     (r"\d+ (Segmentation|Killed|Abort|Bus error|Illegal|Floating|Terminated)", r"\1"),
     (r"(thread '[^']*') \(\d+\)", r"\1"),
-    (rf"\b(?:\d+[hm] ?)*\d+(?:[.,]\d+)? ?{_TIME_UNIT}\b", "DURATION"),
+    # Runners leave out a quick test's time.
+    (rf"(?m: [(\[]{_DURATION}[)\]]$)", ""),
+    (rf"\b{_DURATION}\b", "DURATION"),
     (r"\b\d+(?:\.\d+)? ?(?:[kKMGT]i?B|[kM]b)\b", "SIZE"),
     (r"(^|\.\.|[^0-9a-zA-Z.])([0-9a-f]{7,})\b", _hex_id),
     (r"(^|[^\d.])\d{10,}", r"\1ID"),

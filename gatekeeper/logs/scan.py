@@ -40,7 +40,7 @@ class Scan:
         # How many failed tests each rule has seen, repeats included.
         self.reports: Counter[Rule] = Counter()
         self.partial: str | None = None
-        self.tail = b""
+        self.opening = self.tail = b""
         self.last_line = 0
         self.summary_line = 0  # of the last runner that counted failed tests
         self._summary_at: int | None = None
@@ -60,6 +60,7 @@ class Scan:
             # Past a limit, the step's end is still read: that is where its cause mostly is.
             self._lines_left, self._most_notes = LAST_LINES, len(self.notes) + LAST_LINES
             self._try(window, window.line_end(max(start, end - LAST_BYTES), end), end)
+        self.opening = self.opening or window.data[:TAIL_BYTES]
         self.tail = (self.tail + window.data[max(start, end - TAIL_BYTES) : end])[-TAIL_BYTES:]
         self.last_line = window.line_number(end)
 

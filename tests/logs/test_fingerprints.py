@@ -36,6 +36,7 @@ SAME = [
     ("see run-2026-03-01_10-00-01-aXbq.log", "see run-2026-04-02_11-10-09-Zk7w.log"),
     ("no app-bin-3334374-SNAPSHOT", "no app-bin-5d0a905-SNAPSHOT"),
     ("in @@ -6,7 +6,8 @@ of a.md#L6", "in @@ -16,7 +19,8 @@ of a.md#L19"),
+    ("in the quick case (1ms)", "in the quick case"),
     ("tried to allocate 1.50 GiB", "tried to allocate 912.00 MiB"),
 ]
 DIFFERENT = [
@@ -114,6 +115,11 @@ def test_failures_that_the_runner_counts_but_does_not_show_match_nothing():
     run = pytest_run(test_a="KeyError").replace("1 failed", "3 failed")
     assert "counts 2 more failed" in read(run).causes[-1].text
     assert not explained(failed_step(run, day=1), failed_step(run, day=2))
+
+
+def test_hidden_failures_match_nothing_in_logs_that_end_alike_either():
+    run = "compiling\n" * 2000 + pytest_run(test_a="KeyError").replace("1 failed", "3 failed")
+    assert not explained(f"Building commit 9fceb02\n{run}", f"Building commit 1a410ef\n{run}")
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -44,6 +44,8 @@ def ctest_report(output):
         "0 errors, but the upload failed",
         "10 failed, in the docs",
         "there is no error handler",
+        "3 failed and 2 skipped",
+        "Skipping the upload, error: no key",
     ],
 )
 def test_what_counts(line):
@@ -57,6 +59,9 @@ def test_what_counts(line):
         "53 total, 0 failed, 0 skipped",
         "index done (920 entries accepted, 0 rejected).",
         "Number of failures in tests: 0",
+        "Skipping watcher, as this platform is not supported",
+        "Starting a Gradle Daemon, 2 stopped Daemons could not be reused",
+        "the cache was not found, falling back to a full build",
         "  Sum.cs(3,18): warning CS1591: Missing XML comment",
         "[pool-3] WARN app.Cache - could not warm up",
         'time="noon" level=info msg="cannot find a proxy"',

@@ -207,7 +207,7 @@ RULES = (
     ),
     vague(
         1,
-        r".*(?:\b(?:ERROR|FATAL|FAILED|FAIL|CRITICAL|SEVERE)\b|(?:Error|Exception|error|failed):)",
+        r".*(?:\b(?:ERROR|FATAL|FAIL(?:ED|URE)?|CRITICAL|SEVERE)\b|(?:Error|Exception|error|failed):)",
         "step 3 FAILED after a while",
     ),
     vague(
@@ -216,6 +216,12 @@ RULES = (
         "  but got: 2",
     ),
     vague(1, r"[^\s#].* at \S+\.(?:p[lm]|t) line \d+[.,]", "no such key at lib/Sum.pm line 9."),
+    # Only a faint word of trouble is in these, and they say that the tool goes on.
+    notice(
+        r"\W*(?:Skipping|Ignoring|Checking for|Using legacy|Starting a Gradle Daemon)\b"
+        r"|\w+[ :]warning\b|\S+ skipped -- |.*(?:[Ff]alling back|[Dd]efaulting) to ",
+        "Skipping the GPU tests, as this platform is not supported",
+    ),
     TITLE,
     vague(0, rf"(?:.*[\s(\[])?(?i:{_TROUBLE})(?:[\s:,!)\]]|\.(?:\s|$)|$)", "the index is invalid"),
 )
