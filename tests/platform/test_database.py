@@ -124,3 +124,8 @@ def test_a_malformed_address_is_not_quoted(rest):
     with pytest.raises(GatekeeperError, match="DATABASE_URL is invalid") as raised:
         Database(f"postgres://{rest}")
     assert "hunter2" not in str(raised.value)
+
+
+def test_stored_json_loads_after_a_field_is_dropped_or_added():
+    stored = '{"text": "a", "dropped": [7]}'
+    assert Json(Note).process_result_value(stored, sa.engine.Dialect()) == Note("a")
