@@ -8,7 +8,7 @@ from gatekeeper.ci.azure import Azure
 from gatekeeper.ci.buildkite import Buildkite
 from gatekeeper.ci.circleci import CircleCI
 from gatekeeper.ci.jenkins import Jenkins
-from gatekeeper.ci.provider import Provider
+from gatekeeper.ci.provider import OutsideProvider
 from gatekeeper.ci.remote import RemoteProvider
 from gatekeeper.ci.sites import Site, read_sites
 from gatekeeper.errors import Unavailable
@@ -23,7 +23,7 @@ class ProviderCheck:
     problem: str | None = None
 
 
-def outside_providers(environ: Mapping[str, str], repository: str) -> list[Provider]:
+def outside_providers(environ: Mapping[str, str], repository: str) -> list[OutsideProvider]:
     """The adapters for one repository. Makes no request."""
     return list(_adapters(environ, repository))
 

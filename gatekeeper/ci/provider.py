@@ -66,3 +66,8 @@ class Provider(Protocol):
 
         Raises `RerunRefused` if nothing started, and `Unavailable` if that is uncertain.
         """
+
+
+class OutsideProvider(Provider, Protocol):
+    def copies(self, reports: Sequence[Report]) -> list[Run]:
+        """The runs as GitHub shows them, named as `runs` would name them. Makes no request."""

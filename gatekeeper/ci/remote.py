@@ -112,6 +112,9 @@ class RemoteProvider(ABC):
         named = (self._with_reports(run, links, newest) for run in runs)
         return without_stale_placeholders(sorted(named, key=lambda run: run.started_at))
 
+    def copies(self, reports: Sequence[Report]) -> list[Run]:
+        return [run for some in self.groups(reports) for run in self.copy(some)]
+
     def _group_runs(
         self, sha: str, reports: Sequence[Report], newest: Sequence[Report]
     ) -> list[Run]:
@@ -127,7 +130,7 @@ class RemoteProvider(ABC):
             # Builds are discarded as they age, and what GitHub recorded of them still holds.
             gone = isinstance(error, Missing)
             return [
-                run if gone and run.outcome.ended else replace(run, problem=str(error))
+                run if gone and run.outcome.ended else replace(run, problem=str(error), gone=gone)
                 for run in self.copy(reports)
             ]
 

@@ -10,10 +10,11 @@ from datetime import datetime
 from gatekeeper.ci.actions import ActionsProvider
 from gatekeeper.ci.actions_runs import to_run
 from gatekeeper.ci.as_of import run_at
-from gatekeeper.ci.provider import Provider, Report, RerunRefused
+from gatekeeper.ci.provider import OutsideProvider, Provider, Report, RerunRefused
 from gatekeeper.ci.reported import ReportedProvider, check_report, status_report
 from gatekeeper.errors import GatekeeperError, Unavailable
 from gatekeeper.gate.findings import LogRule
+from gatekeeper.gate.grouping import grouped
 from gatekeeper.gate.runs import ACTIONS, Evidence, Job, JobKey, Outcome, Run
 from gatekeeper.github.checks import CHECK_NAME, CheckSuite
 from gatekeeper.github.errors import Refused
@@ -29,7 +30,7 @@ class Results:
     def __init__(
         self,
         repo: RepoApi,
-        outside: Sequence[Provider] = (),
+        outside: Sequence[OutsideProvider] = (),
         own_app_id: int | None = None,
         as_of: datetime | None = None,
     ) -> None:
@@ -53,11 +54,8 @@ class Results:
         `is_wanted` chooses among Actions workflows by path, which saves listing the others' jobs.
         """
         workflow_runs, reports = self._list(sha, is_wanted)
-        claimed: dict[str, list[Report]] = {}
-        for report in reports:
-            owner = next((each for each in self._outside if each.claims(report)), self._reported)
-            claimed.setdefault(owner.name, []).append(report)
-        found = in_parallel(lambda name: self._runs_of(name, sha, claimed[name]), claimed)
+        claimed = grouped(reports, self._owner)
+        found = in_parallel(lambda owner: self._runs_of(owner, sha, claimed[owner]), claimed)
         return self._then(workflow_runs + [run for runs in found for run in runs])
 
     def read(self, run: Run, job: Job, rules: Sequence[LogRule] = ()) -> Evidence:
@@ -155,18 +153,25 @@ class Results:
     def _reports_on(self, sha: str) -> list[Report]:
         return self._reports[sha] if sha in self._reports else self._list(sha, lambda _: True)[1]
 
-    def _runs_of(self, name: str, sha: str, reports: Sequence[Report]) -> list[Run]:
-        """The provider's account of its reports, or else GitHub's copy."""
+    def _owner(self, report: Report) -> OutsideProvider | None:
+        return next((each for each in self._outside if each.claims(report)), None)
+
+    def _runs_of(
+        self, owner: OutsideProvider | None, sha: str, reports: Sequence[Report]
+    ) -> list[Run]:
+        """The provider's account of its reports, or else GitHub's copy under the same names."""
+        if owner is None:
+            return self._reported.runs(sha, reports)
         try:
-            return self._providers[name].runs(sha, reports) or self._reported.runs(sha, reports)
+            return owner.runs(sha, reports) or self._reported.runs(sha, reports)
         except Exception as error:
-            cause = _cause(name, error)
+            cause = _cause(owner.name, error)
         # What passed is in no doubt, and what still runs is awaited anyway.
         return [
             replace(run, problem=cause)
             if run.outcome.ended and run.outcome not in (Outcome.PASSED, Outcome.SKIPPED)
             else run
-            for run in self._reported.runs(sha, reports)
+            for run in owner.copies(reports)
         ]
 
 

@@ -123,6 +123,8 @@ class Run:
     can_rerun: bool = False
     # Why its provider could not be asked, if that leaves the result in doubt.
     problem: str | None = None
+    # The problem is that the build was discarded before it reported a result, so it has none.
+    gone: bool = False
     # The provider's own id for the pipeline, where `pipeline` is not enough to ask about it.
     pipeline_id: str = ""
     # It began while its PR was a draft, which that PR no longer is.

@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from gatekeeper.ci.provider import RerunRefused
+from gatekeeper.ci.reported import ReportedProvider
 from gatekeeper.ci.results import Results
 from gatekeeper.errors import Unavailable
 from gatekeeper.gate.findings import Kind
@@ -28,6 +29,9 @@ class Broken:
         raise self.error
 
     read = runs
+
+    def copies(self, reports):
+        return ReportedProvider(None, None).runs(reports[0].sha, reports)
 
 
 def outcomes(run):

@@ -3,6 +3,7 @@
 import pytest
 
 from gatekeeper.sandbox import logs
+from gatekeeper.service.gather import neighbours
 from tests.support.world import RELEASE
 
 OLD = "tests/test_io.py::test_save"
@@ -275,3 +276,28 @@ def test_nothing_is_excused_while_the_log_of_the_sources_run_is_out_of_reach(wor
 
     assert world.item(pr, "unreadable").retry
     assert pr.gate.state == "blocked"
+
+
+def test_older_prs_excuse_nothing_while_a_newer_one_cannot_be_audited(world):
+    for _ in range(2):
+        failing_pick(world, OLD)
+    source = world.repo.open_pr("main", "Fix a leak", files={"a.py": "1\n"})
+    newer = world.repo.open_pr(RELEASE, f"Backport #{source.number}", files={"a.py": "1\n"})
+    newer.start_run("CI").finish()
+    world.drain()
+    world.github.faults.add(f"GET */pulls/{source.number}", "error", status=403)
+    pr = failing_pick(world, OLD)
+    world.drain(keep_going=True)
+
+    assert pr.gate.state == "blocked"
+
+
+def test_last_merged_pr_stands_in_though_many_were_opened_since(world, monkeypatch):
+    monkeypatch.setattr(neighbours, "MOST_NEIGHBOURS", 2)
+    mending = world.open_pick()
+    failing_pick(world, OLD).merge(bypass=True)
+    mending.update_branch()
+    mending.start_run("CI").finish()
+    mending.merge(bypass=True)
+
+    assert f"#{mending.number}" in world.item(failing_pick(world, OLD), "new_failure").summary

@@ -2,6 +2,7 @@
 
 import pytest
 
+from gatekeeper.ci import jenkins as adapter
 from gatekeeper.sandbox import logs
 from gatekeeper.sandbox.providers import Azure, Buildkite, CircleCI, Fault, Jenkins
 from tests.support.world import RELEASE
@@ -105,3 +106,54 @@ def test_an_excuse_does_not_cover_stages_that_a_scripted_pipeline_never_reached(
         assert "broken_on_base" in world.codes(pr)
         assert pr.gate.state == state
         assert ("untested" in world.codes(pr)) == (state == "blocked")
+
+
+def break_adapter_on(monkeypatch, sha):
+    ask = adapter.Jenkins.ask
+
+    def faulty(self, link, asked, reports):
+        return {}["bug"] if asked == sha else ask(self, link, asked, reports)
+
+    monkeypatch.setattr(adapter.Jenkins, "ask", faulty)
+
+
+@pytest.mark.parametrize("ci", [Jenkins], indirect=True)
+@pytest.mark.parametrize("passes", [False, True])
+def test_older_failure_excuses_nothing_if_the_adapter_breaks_on_a_newer_result(
+    world, ci, monkeypatch, passes
+):
+    ci.start("gpu", ["train"], branch=RELEASE).fail("train", FAILED_TEST)
+    empty = world.repo.open_pr(RELEASE, "Test the branch")
+    newer = ci.start("gpu", ["train"], pull=empty)
+    newer.finish() if passes else newer.fail("train", LOST_FETCH)
+    break_adapter_on(monkeypatch, empty.head)
+    pr, build = pick_with_build(world, ci)
+    build.fail("train", FAILED_TEST)
+
+    assert world.gate(pr).state == "blocked"
+
+
+@pytest.mark.parametrize("ci", [Jenkins], indirect=True)
+def test_pipeline_is_still_expected_if_the_adapter_breaks_on_a_recent_pr(world, ci, monkeypatch):
+    for _ in range(2):
+        merged, build = pick_with_build(world, ci)
+        build.finish()
+        merged.merge(bypass=True)
+    break_adapter_on(monkeypatch, merged.head)
+    pr = world.open_pick()
+    pr.start_run("CI").finish()
+
+    assert "not_started" in world.codes(pr)
+
+
+@pytest.mark.parametrize("ci", [Azure, Jenkins], indirect=True)
+def test_older_failure_excuses_nothing_while_a_newer_result_never_reached_github(world, ci):
+    ci.start("gpu", ["train"], branch=RELEASE).fail("train", FAILED_TEST)
+    newer = ci.start("gpu", ["train"], pull=world.repo.open_pr(RELEASE, "Test the branch"))
+    ci.silent = True
+    newer.finish()
+    ci.silent, ci.down_at = False, f"/{newer.number}"
+    pr, build = pick_with_build(world, ci)
+    build.fail("train", FAILED_TEST)
+
+    assert world.gate(pr).state == "blocked"

@@ -7,16 +7,18 @@ from functools import cached_property
 from itertools import dropwhile, islice
 from typing import NamedTuple
 
-from gatekeeper.errors import GatekeeperError
 from gatekeeper.gate.commits import Pick
 from gatekeeper.gate.facts import Expectation, Origin
 from gatekeeper.gate.runs import Run
+from gatekeeper.github.pages import PAGE_SIZE
 from gatekeeper.github.pulls import Pull, State
+from gatekeeper.picks import HistoryError
 from gatekeeper.service.gather.pull_runs import last_retarget, tested_pull
 from gatekeeper.service.gather.snapshot import Checkout
 from gatekeeper.store import history
 
 MOST_NEIGHBOURS = 30
+MOST_MERGED = 10
 MOST_INDEPENDENT = 5
 LEARN_FROM = range(2, 6)
 # By then, whatever was going to report on a PR has done so.
@@ -48,9 +50,14 @@ class Neighbours:
         listed = self.checkout.repo.api.pulls.each(state=state, base=base)
         since = self.now - timedelta(days=self.checkout.policy.baseline_days)
         listed = dropwhile(lambda pull: pull.created_at > self.now + CLOCK_SKEW, listed)
+        page = list(islice(listed, PAGE_SIZE))
+        # What was merged last speaks for the branch, however long ago it was opened.
+        merged = sorted((p for p in page if p.merged), key=lambda p: p.closed_at or p.updated_at)
+        last_merged = {pull.number for pull in merged[-MOST_MERGED:]}
+        older = (pull for pull in page[MOST_NEIGHBOURS:] if pull.number in last_merged)
         return [
             pull
-            for pull in islice(listed, MOST_NEIGHBOURS)
+            for pull in [*page[:MOST_NEIGHBOURS], *older]
             if pull.number != self.number
             and pull.head_sha != self.head
             and since <= pull.updated_at
@@ -89,7 +96,8 @@ class Neighbours:
         for pull in self.pulls:
             try:
                 report = self._audited(pull)
-            except GatekeeperError:
+            except HistoryError:
+                # Not for GitHub's trouble, which would let older PRs decide in its place.
                 continue
             if report and not taken & _identities(report):
                 taken |= _identities(report)
@@ -154,7 +162,7 @@ class Neighbours:
 
     def _audited(self, pull: Pull) -> tuple[Pick, ...]:
         # Against its own base: once it has landed, the branch's tip would show none of its commits.
-        if not self._fetched.history.has(pull.base_sha):
+        if not all(map(self._fetched.history.has, (pull.base_sha, pull.head_sha))):
             return ()
         return replace(self._fetched, tip=pull.base_sha).audit(pull).picks
 

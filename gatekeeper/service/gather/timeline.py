@@ -47,7 +47,7 @@ class Timeline:
             recent = [run for run in stop.load() if run.started_at >= self.since]
             for run in recent:
                 # To pass over it would let an older result decide.
-                if run.problem and run.outcome.ended:
+                if run.problem and not run.gone:
                     raise Unavailable(run.problem)
             runs = self.reader.read((run for run in recent if not run.problem), self.wanted)
             record_runs(self.reader.repo, runs, stop.branch, stop.pull)
