@@ -134,3 +134,48 @@ def test_the_policy_can_require_a_request(desk):
     assert "not_requested" in desk.world.codes(pr)
     ledger.request_pick(desk.world.handle(), fix.number, RELEASE, "developer")
     assert "not_requested" not in desk.world.codes(pr)
+
+
+@pytest.mark.parametrize("was_closed", [False, True])
+def test_a_stacked_pr_is_requested_once_it_goes_into_main(desk, was_closed):
+    desk.repo.branch("feature")
+    fix = desk.repo.open_pr("feature", "Fix a leak", files={"leak.py": "x = 1\n"}, labels=[LABEL])
+    if was_closed:
+        fix.close()
+    assert desk.stages() == {}
+
+    if was_closed:
+        fix.reopen()
+    fix.retarget("main")
+    desk.world.sweep()
+    assert desk.stages() == {fix.number: "requested"}
+
+
+def test_a_request_outlasts_a_merge_of_the_release_into_main(desk):
+    fix = desk.request()
+    desk.world.github.advance(days=3)
+    desk.repo.commit(RELEASE, {"VERSION": "1.0.1\n"}, "Bump the version", by="manager")
+    desk.repo.open_pr("main", "Merge the release", head=RELEASE).merge("merge")
+    assert desk.stages()[fix.number] == "applies"
+
+
+@pytest.mark.parametrize("trailer", [False, True])
+def test_a_pick_that_was_opened_before_its_source_landed_is_not_picked_again(desk, trailer):
+    fix = desk.repo.open_pr("main", "Fix a leak", files={"leak.py": "x = 1\n"}, labels=[LABEL])
+    pr = desk.repo.open_pr(RELEASE, "Fix a leak", files={"leak.py": "x = 1\n"})
+    if trailer:
+        pr.force_push(RELEASE)
+        pr.pick(fix.head)
+    pr.start_run("CI").finish()
+    assert desk.stages() == {fix.number: "requested"}
+
+    fix.merge()
+    assert desk.stages() == {fix.number: "in_pull"}
+    assert not desk.stored().next_round.plan.picks
+
+
+def test_a_prerequisite_that_is_in_a_pr_is_not_to_be_picked_again(desk):
+    needed, _ = desk.request_with_prerequisite()
+    pr = desk.repo.open_pr(RELEASE, picks=[needed])
+    item = desk.item("request_conflicts")
+    assert (item.next_step.partition(":")[0], item.command) == (f"Merge #{pr.number} first", "")

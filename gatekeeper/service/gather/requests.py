@@ -8,6 +8,7 @@ from functools import cache, cached_property
 from itertools import islice
 
 from gatekeeper.errors import GatekeeperError
+from gatekeeper.gate.commits import Commit
 from gatekeeper.gate.ledger import Request, Via
 from gatekeeper.gate.release_names import names_release, requests_pick
 from gatekeeper.github.errors import NotFound, Refused
@@ -67,12 +68,17 @@ class _Finder:
 
     def brought_up_to_date(self, request: Request, listed: Issue | None) -> Request:
         """GitHub is asked about a PR only while that may tell something new."""
-        if request.commits or not (request.pending or request.base in self.checkout.mains):
+        if request.commits:
             return request
-        if listed and request.base and request.pending and listed.state == "open":
-            return replace(request, title=listed.title)
-        # Some projects close a PR, and have a bot land a commit that names it.
-        named = self.checkout.history.commits(self._landed_by_number.get(request.number, []))
+        is_for_main = request.base in self.checkout.mains
+        # A PR that is stacked on another's branch gets retargeted, which no list shows.
+        may_move = not (is_for_main or (request.base and self.checkout.policy.gates(request.base)))
+        if listed and listed.state == "open":
+            if request.pending and not may_move:
+                return replace(request, title=listed.title)
+        elif not (request.pending or is_for_main or (may_move and self._named(request))):
+            return request
+        named = self._named(request)
         if listed and named and listed.state != "open":
             request = replace(request, title=listed.title, author=listed.author, pending=False)
             return replace(request, base=self.checkout.mains[0], commits=named)
@@ -90,15 +96,18 @@ class _Finder:
         # A merge whose commit can't be fetched yet is still to come.
         return replace(request, pending=pull.merged and not commits, commits=commits)
 
+    def _named(self, request: Request) -> tuple[Commit, ...]:
+        """Some projects close a PR, and have a bot land a commit that names it."""
+        return self.checkout.history.commits(self._landed_by_number.get(request.number, []))
+
     def _of_pulls(
         self, issues: Iterator[Issue], via: Via, origin: str
     ) -> Iterator[tuple[Request, Issue]]:
-        git, listed = self.checkout.history, list(islice(issues, MOST_LISTED + 1))
+        listed = list(islice(issues, MOST_LISTED + 1))
         if len(listed) > MOST_LISTED:
             raise GatekeeperError(f"{origin}: over {MOST_LISTED:,} issues and PRs. Split them up.")
         # A milestone also holds all that was merged before the branch was cut.
-        cut = git.merge_base(self.checkout.mains[0], self.checkout.tip) or self.checkout.tip
-        since = git.committed_at(cut) - _CLOCK_SLACK
+        since = self.checkout.cut_at() - _CLOCK_SLACK
         for issue in listed:
             if issue.is_pull and not (issue.closed_at and issue.closed_at < since):
                 yield Request(issue.number, via, origin, utc_now()), issue

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import lru_cache
 
 from gatekeeper.errors import GatekeeperError, Unavailable
@@ -118,6 +119,13 @@ class Checkout:
     @property
     def policy(self) -> Policy:
         return self.snapshot.policy
+
+    def cut_at(self) -> datetime:
+        """When it left main. Merging it back into main moves their merge base, but not this."""
+        git = self.history
+        since = git.rev_list("--first-parent", git.resolve(self.mains[0]), f"^{self.tip}")
+        cut = git.parents(since[-1]) if since else [git.resolve(self.mains[0])]
+        return git.committed_at(cut[0] if cut else self.tip)
 
     def workflows(self, commit_or_tree: str) -> list[Workflow]:
         files = self.history.read_folder(commit_or_tree, WORKFLOWS)

@@ -67,7 +67,7 @@ def _doubtful(ledger: Ledger) -> Iterator[Pick]:
 
 
 def _picks_in(checkout: Checkout, open_pulls: Sequence[Pull]) -> dict[int, Sequence[Pick]]:
-    """Drafts last. A PR that the gate has judged is not audited again."""
+    """Drafts last. A PR whose sources the gate has found is not audited again."""
     repo, git = checkout.repo, checkout.history
     with repo.database.reading() as conn:
         verdicts = pulls.verdicts_of(conn, repo.id, [pull.number for pull in open_pulls])
@@ -75,7 +75,9 @@ def _picks_in(checkout: Checkout, open_pulls: Sequence[Pull]) -> dict[int, Seque
     for pull in sorted(open_pulls, key=lambda pull: pull.draft):
         verdict = verdicts.get(pull.number)
         items = verdict.items if verdict and verdict.head == pull.head_sha else ()
-        if picks := list(dict.fromkeys(item.pick for item in items if item.pick)):
+        picks = list(dict.fromkeys(item.pick for item in items if item.pick))
+        # Main may since have gained the source of a commit that had none.
+        if picks and all(pick.sources and not pick.unlanded for pick in picks):
             found[pull.number] = picks
         elif not git.has(pull.head_sha) or git.merge_base(checkout.tip, pull.head_sha):
             found[pull.number] = checkout.audit(pull).picks
