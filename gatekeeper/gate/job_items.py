@@ -14,7 +14,7 @@ from gatekeeper.gate.run_items import unfinished
 from gatekeeper.gate.runs import ACTIONS, Job, Outcome
 from gatekeeper.gate.verdict import Item, Link, Remedy, Section
 from gatekeeper.gate.words import listing
-from gatekeeper.gate.workflows import Workflow, WorkflowJob, never_runs, skips_drafts
+from gatekeeper.gate.workflows import Workflow, WorkflowJob, is_chore, never_runs, skips_drafts
 
 _Ruling = Callable[[Workflow, WorkflowJob, str, str], bool]
 
@@ -106,8 +106,9 @@ class JobJudge:
         # The other providers report a job that a failure held back as cancelled.
         if execution.run.provider != ACTIONS or tests_nothing or self._is(never_runs, execution):
             return skipped
-        may_skip_drafts = self.pipeline.is_unseen(execution) or self._is(skips_drafts, execution)
-        if execution.run.for_draft and may_skip_drafts:
+        own_name = execution.job.name.rpartition(" / ")[2]
+        may_test = self.pipeline.is_unseen(execution) and not is_chore(own_name)
+        if execution.run.for_draft and (may_test or self._is(skips_drafts, execution)):
             return _skipped_for_draft(item)
         stoppers = self._stoppers(execution)
         if definition and definition.runs_after_failure:

@@ -14,6 +14,7 @@ from gatekeeper.gate.verdict import Item, Remedy
 
 _FIX = "Fix it on the branch, get a rerun to pass, or have a release manager waive it."
 _START = "Start it on this commit, or waive it for this commit."
+_FOR_DRAFT = "The PR that tested this tree skipped it, as a draft."
 _TEST_TREE = "Open an empty PR, so that CI tests this very tree, or waive it for this commit."
 
 
@@ -24,6 +25,8 @@ def release_ci_items(
     for item in pipeline_items(ci, policy, now):
         if item.run in elsewhere:
             item = replace(item, ran_on=elsewhere[item.run])
+        if item.code is Code.UNTESTED and item.cause.startswith("draft:"):
+            item = replace(item, summary=_FOR_DRAFT, next_step=_TEST_TREE)
         yield _as_failure(item, ci.branch) if item.code is Code.NEW_FAILURE else item
     absent = [_as_absent(item) for item in not_started_items(ci, policy, now)]
     if absent and skip_marker:

@@ -179,6 +179,11 @@ def test_another_repositorys_workflow_may_have_skipped_a_job_for_a_draft(for_dra
     assert set(codes) == {"passed", code}
 
 
+def test_chore_that_another_repositorys_workflow_skipped_for_a_draft_is_not_missed():
+    passed = run(1, job("all / test", PASSED), job("all / publish", SKIPPED))
+    assert said_with(ELSEWHERE.format(name="all"), replace(passed, for_draft=True))[0] == "ready"
+
+
 @pytest.mark.parametrize("jobs", [CALLER, ELSEWHERE.format(name="all")])
 def test_rerun_of_one_called_job_does_not_stand_for_another_that_never_ran(jobs):
     first = job("all / build", FAILED, "a"), job("all / test", SKIPPED), job("all / doc", CANCELLED)

@@ -255,3 +255,42 @@ def test_the_last_prs_jobs_are_not_listed_where_the_tip_has_a_run_of_its_own(des
     desk.pass_ci()
     assert desk.open_codes() == []
     assert desk.world.github.journal.matching("GET", f"*/runs/{in_pull.id}/jobs") == []
+
+
+def test_a_drafts_run_that_skipped_the_tests_did_not_test_the_tip(desk):
+    job = '{if: "!github.event.pull_request.draft", steps: [run: make]}'
+    text = f"{{name: CI, on: pull_request, jobs: {{test: {job}}}}}"
+    desk.repo.commit("main", {".github/workflows/ci.yml": text}, "Spare drafts")
+    desk.repo.branch("rel-2.0")
+    desk.repo.open_pr("rel-2.0", "Test the branch", draft=True).start_run("CI").job("test").skip()
+
+    assert desk.open_codes("rel-2.0") == ["untested"]
+
+
+def test_an_empty_pr_with_no_run_does_not_hide_the_last_prs_failure(desk):
+    for branch in ("main", RELEASE):
+        desk.repo.add_workflow("gpu.yml", "GPU", ["gpu"], on={"pull_request": None}, branch=branch)
+    pr = desk.world.open_pick()
+    pr.start_run("GPU").finish(failing={"gpu": logs.pytest_failure("t.py::a")})
+    pr.merge(bypass=True)
+    desk.pass_ci()
+    assert "new_failure" in desk.open_codes()
+
+    empty = desk.repo.open_pr(RELEASE, "Test the branch", draft=True)
+    assert "new_failure" in desk.open_codes()
+
+    empty.start_run("GPU").finish()
+    desk.world.sweep()
+    assert "new_failure" not in desk.open_codes()
+
+
+def test_a_pass_for_a_pr_into_main_does_not_clear_the_tip(desk):
+    desk.repo.add_workflow("ci.yml", "CI", ["test"], on={"pull_request": None})
+    desk.repo.branch("rel-2.0")
+    pr = desk.world.open_pick("rel-2.0", fork=True)
+    twin = desk.repo.open_pr("main", head=pr.head, branch=pr.branch, fork=True)
+    pr.start_run("CI").finish(failing={"test": logs.pytest_failure("t.py::a")})
+    twin.start_run("CI").finish()
+    pr.merge(bypass=True)
+
+    assert "new_failure" in desk.open_codes("rel-2.0")

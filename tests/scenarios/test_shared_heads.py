@@ -54,12 +54,16 @@ def test_one_run_will_do_if_the_other_pr_had_its_own_before(world):
     assert "not_started" not in world.codes(pr)
 
 
-def test_one_run_will_do_if_its_workflow_is_only_for_releases(world):
+def only_for_releases(world):
     for branch in ("main", RELEASE):
         text = (
             "{name: CI, on: {pull_request: {branches: [rel-*]}}, jobs: {t: {steps: [run: make]}}}"
         )
         world.repo.commit(branch, {".github/workflows/ci.yml": text}, "Test only releases")
+
+
+def test_one_run_will_do_if_its_workflow_is_only_for_releases(world):
+    only_for_releases(world)
     pr = world.open_pick(fork=True)
     into_main(world, pr)
     pr.start_run("CI").finish()
@@ -98,3 +102,38 @@ def test_outside_build_of_another_prs_merge_neither_clears_nor_blocks(world, pro
         ci.start("gpu", ["train"], pull=passing).finish()
 
         assert world.codes(pr) - {"faithful", "passed"} == ({"new_failure"} if is_ours else set())
+
+
+def test_run_replaces_another_if_its_workflow_is_only_for_releases(world):
+    only_for_releases(world)
+    pr = world.open_pick()
+    into_main(world, pr)
+    pr.start_run("CI").cancel(superseded=True)
+    pr.start_run("CI").finish()
+
+    assert world.gate(pr).state == "ready"
+
+
+@pytest.mark.parametrize("fork", [False, True])
+@pytest.mark.parametrize("closes_first", [False, True])
+def test_pr_that_is_opened_again_into_the_right_base_is_ready(world, fork, closes_first):
+    wrong = world.repo.open_pr("main", head=RELEASE, picks=[world.land_fix()], fork=fork)
+    wrong.start_run("CI").finish(failing=fails(NEW))
+    if closes_first:
+        wrong.close()
+    pr = world.repo.open_pr(RELEASE, head=wrong.head, branch=wrong.branch, fork=fork)
+    pr.start_run("CI").finish()
+    if not closes_first:
+        wrong.close()
+
+    assert world.gate(pr).state == "ready"
+
+
+@pytest.mark.parametrize("fork", [False, True])
+def test_earlier_use_of_the_branchs_name_casts_no_doubt(world, fork):
+    world.repo.open_pr("main", files={"a.py": "1\n"}, branch="fix", fork=fork).merge()
+    pr = world.open_pick(branch="fix", head=RELEASE, fork=fork)
+    pr.start_run("CI").finish(failing=fails(NEW))
+    pr.start_run("CI").finish()
+
+    assert world.gate(pr).state == "ready"

@@ -4,7 +4,7 @@ from gatekeeper.gate.workflows.calls import Place, places_of
 from gatekeeper.gate.workflows.gaps import coverage_gaps
 from gatekeeper.gate.workflows.model import Workflow, WorkflowJob, file_names
 from gatekeeper.gate.workflows.parsing import parse_workflow
-from gatekeeper.gate.workflows.purpose import is_paperwork
+from gatekeeper.gate.workflows.purpose import is_chore, is_paperwork
 from gatekeeper.gate.workflows.removed import Removal, removals
 from gatekeeper.gate.workflows.shards import shard_family
 from gatekeeper.gate.workflows.steps import names_linting, names_testing, step_runs_tests
@@ -31,6 +31,7 @@ __all__ = [
     "expected_on_pull",
     "file_names",
     "filtered_out",
+    "is_chore",
     "is_paperwork",
     "names_linting",
     "names_testing",

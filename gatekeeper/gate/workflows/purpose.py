@@ -53,14 +53,14 @@ def tests_code(workflow_name: str, job_name: str, steps: Sequence[WorkflowStep])
         return False
     if any(step.surely_builds for step in working):
         return True
-    if _is_chore(job_name) or (_is_chore(workflow_name) and not _WORK.search(words(job_name))):
+    if is_chore(job_name) or (is_chore(workflow_name) and not _WORK.search(words(job_name))):
         return False
     return bool(working)
 
 
 def call_tests_code(job_name: str, called: str) -> bool:
     """For a job that calls a reusable workflow, whose steps are in another file."""
-    return not _is_chore(f"{job_name} {called.partition('@')[0].rpartition('/')[2]}")
+    return not is_chore(f"{job_name} {called.partition('@')[0].rpartition('/')[2]}")
 
 
 def is_paperwork(name: str) -> bool:
@@ -69,7 +69,7 @@ def is_paperwork(name: str) -> bool:
     return bool(_PAPERWORK.search(said)) and not _WORK.search(said)
 
 
-def _is_chore(name: str) -> bool:
+def is_chore(name: str) -> bool:
     said = words(name)
     return bool(_CHORE.search(said)) and not _WORK.search(said)
 

@@ -67,21 +67,22 @@ def gather_pull(snapshot: Snapshot, pull: Pull, now: datetime, may_rerun: bool =
     rewrites = (each.created_at for each in events if each.is_retarget or each.is_force_push)
     runs = tuple(run for run in listing.result() if tested_pull(run, pull, retargeted_at))
     rivals = rivals_of(repo, pull, runs)
-    marked = with_doubts(pull, runs, events, rivals)
     files = _Workflows.of(checkout, pull, report)
+    either = [*files.on_main, *files.merged]
+    marked = with_doubts(pull, runs, events, rivals, either)
 
     ci = CiFacts(
         head=pull.head_sha,
         branch=branch,
         since=max(filter(None, [head_seen_at(snapshot, pull, now), retargeted_at])),
         runs=marked if report.merge_base == checkout.tip else with_bases(repo, pull, marked),
-        workflows={each.path: each for each in [*files.on_main, *files.merged]},
+        workflows={each.path: each for each in either},
         filtered_out=any(filtered_out(w, branch, report.changed_files) for w in files.merged),
         failed_on_earlier_heads=_failed_on_earlier_heads(checkout, pull, report),
     )
     triggered = expected_workflows(repo, ci, _triggered(checkout, pull, report, files))
     recent = [run for run in listing.result() if not predates(run, retargeted_at)]
-    shared = too_few_runs(pull, recent, rivals, [*files.on_main, *files.merged])
+    shared = too_few_runs(pull, recent, rivals, either)
     expected = [
         *(replace(w, origin=Origin.SHARED_BRANCH) if w.name in shared else w for w in triggered),
         *listing_required.result(),

@@ -57,7 +57,11 @@ def rivals_of(repo: Repo, pull: Pull, runs: Sequence[Run]) -> list[Pull]:
 
 
 def with_doubts(
-    pull: Pull, runs: Sequence[Run], events: Sequence[IssueEvent], rivals: Sequence[Pull]
+    pull: Pull,
+    runs: Sequence[Run],
+    events: Sequence[IssueEvent],
+    rivals: Sequence[Pull],
+    files: Sequence[Workflow],
 ) -> tuple[Run, ...]:
     """GitHub does not say whether a run was for a draft, nor for which of its branch's PRs."""
     for_pulls = _for_pulls(runs)
@@ -66,7 +70,7 @@ def with_doubts(
         return replace(
             run,
             for_draft=not pull.draft and _was_draft(events, run.created_at),
-            contested=any(_was_open(each, run.created_at) for each in rivals),
+            contested=any(_may_be_for(each, run, files) for each in rivals),
         )
 
     return tuple(marked(run) if run in for_pulls else run for run in runs)
@@ -95,6 +99,12 @@ def too_few_runs(
 
 def _for_pulls(runs: Iterable[Run]) -> list[Run]:
     return [run for run in runs if run.provider == ACTIONS and run.event in PULL_EVENTS]
+
+
+def _may_be_for(rival: Pull, run: Run, files: Sequence[Workflow]) -> bool:
+    triggers = [each.triggers.get(run.event) for each in files if each.path == run.pipeline]
+    is_ruled_out = triggers and all(each and not each.covers(rival.base_ref) for each in triggers)
+    return not is_ruled_out and _was_open(rival, run.created_at)
 
 
 def _was_open(pull: Pull, moment: datetime) -> bool:

@@ -12,7 +12,7 @@ from gatekeeper.gate.workflows.triggers import trigger_for
 from gatekeeper.github.pulls import Pull
 from gatekeeper.service.gather.ci import expected_workflows, required_pipelines, with_evidence
 from gatekeeper.service.gather.neighbours import Neighbours
-from gatekeeper.service.gather.pull_runs import last_retarget, tested_pull
+from gatekeeper.service.gather.pull_runs import last_retarget, rivals_of, tested_pull, with_doubts
 from gatekeeper.service.gather.snapshot import Checkout
 from gatekeeper.store import history
 
@@ -34,12 +34,14 @@ def gather_release_ci(checkout: Checkout, now: datetime, own_run: str | None = N
     learned = _learned(checkout, {run.pipeline for run in runs})
 
     stand_ins = Neighbours(checkout, "", None, now).stand_ins([tip])
-    stand_in = stand_ins[0].pull if stand_ins else None
-    if stand_in:
-        taken = {run.pipeline for run in runs} | {w.path for w in on_push}
-        taken |= {each.name for each in learned}
-        carried += _pull_runs(checkout, stand_in, taken)
-    if stand_in and not on_push:
+    taken = {run.pipeline for run in runs} | {w.path for w in on_push}
+    taken |= {each.name for each in learned}
+    for stand_in in stand_ins:
+        # A newer PR speaks only for the pipelines that it has run.
+        found = _pull_runs(checkout, stand_in.pull, taken)
+        taken |= {run.pipeline for run in found}
+        carried += found
+    if stand_ins and not on_push:
         changed = checkout.history.changed_files(tip)
         on_pull = expected_on_pull(workflows, [], checkout.branch, changed)
         triggered += [(each, pull_events(each) | ON_THE_COMMIT) for each in on_pull]
@@ -77,8 +79,16 @@ def _pull_runs(checkout: Checkout, pull: Pull, taken: Collection[str]) -> list[R
     repo, git = checkout.repo, checkout.history
     listed = repo.results.runs_on(pull.head_sha, lambda path: path not in taken)
     runs = [run for run in listed if run.pipeline not in taken]
-    retargeted_at = last_retarget(repo.api.issues.events(pull.number)) if runs else None
-    runs = [run for run in runs if tested_pull(run, pull, retargeted_at)]
+    events = repo.api.issues.events(pull.number) if runs else []
+    runs = [run for run in runs if tested_pull(run, pull, last_retarget(events))]
+    # Another PR's pass matters only where it could replace something.
+    rivals = rivals_of(repo, pull, runs) if any(run.outcome.went_wrong for run in runs) else []
+    files = [*checkout.default_workflows(), *checkout.workflows(checkout.tip)]
+    runs = [
+        # A draft can't be merged on what it skipped, but a release could be tagged on it.
+        replace(run, for_draft=run.for_draft or (pull.draft and run.event in PULL_EVENTS))
+        for run in with_doubts(pull, runs, events, rivals, files)
+    ]
     if not runs or git.tree_id(pull.head_sha) == git.tree_id(checkout.tip):
         return runs
     # Only its merge has that tree, and only once the branch had all that came before it.
