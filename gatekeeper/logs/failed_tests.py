@@ -3,10 +3,11 @@
 from operator import attrgetter
 
 from gatekeeper.gate.findings import Finding, Kind
+from gatekeeper.logs.amounts import FAILURE_COUNT
 from gatekeeper.logs.body import matcher
 from gatekeeper.logs.fingerprint import make_finding
 from gatekeeper.logs.last_words import ends_in_records
-from gatekeeper.logs.lasting import FAILURE_COUNT, relative_path
+from gatekeeper.logs.lasting import relative_path
 from gatekeeper.logs.message import digest_word, gist
 from gatekeeper.logs.names import family, pair_names, words_of
 from gatekeeper.logs.note import Note

@@ -10,8 +10,6 @@ from unicodedata import normalize
 
 from gatekeeper.logs.search import Sieve
 
-EXACT_WORDS = 40
-
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _CLOCK = r"\d\d[:-]\d\d[:-]\d\d(?:[.,]\d+)?(?:Z| ?[+-]\d\d:?\d\d)?"
 _TIME_UNIT = r"(?:(?:[num]|µ|μ)?s|m?secs?|(?:milli|micro|nano)?seconds?|millis|mins?|minutes?)"
@@ -37,10 +35,6 @@ _TOOLCHAIN = (
 def _hex_id(match: re.Match[str]) -> str:
     """A hash has both digits and letters; a word or a plain number stays."""
     return match[0] if match[2].isdigit() or match[2].isalpha() else f"{match[1]}ID"
-
-
-def _zeroed(match: re.Match[str]) -> str:
-    return _NUMBER.sub("0", match[0])
 
 
 def _sorted_set(match: re.Match[str]) -> str:
@@ -101,33 +95,6 @@ _VOLATILE: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
 )
 _PRESENT = Sieve([pattern for pattern, _ in _VOLATILE])
 _OBJECT_ID = re.compile(r" at 0x[0-9a-fA-F]{6,}|@[0-9a-f]{6,8}\b")
-# The names within a temporary folder are mostly made up too.
-_NUMBER = re.compile(
-    r"(?=[\da-f/-])(?:(?<![\w-])[a-f-]*+\d[\da-f-]*+(?!\w)|0x[\da-f]++|\d++|/TMP/[^\s'\":]++)"
-)
-_PASSES = r"(?i:ok|pass(?:ed|es|ing)?|succe(?:ss|sses|eded)|skip(?:s|ped)?|total|assertions)"
-_TOTAL = re.compile(
-    rf"(?=\d)(?:(?<![\w.])\d++(?= {_PASSES}\b(?!:))|(?:(?<=\d of )|(?<=\d/))\d++(?= \w*test))"
-    rf"|\b{_PASSES} ?[:=\t] *\d+"
-)
-_FAILURES = r"(?i:fail(?:ed|ing|ures?|s)?|error(?:s|ed)?|problems?|issues?|broken|bad)\b"
-_CHECKS = r"(?i:tests?|steps?|scenarios?|features?|cases?|checks?|specs?|examples?|files?|suites?)"
-FAILURE_COUNT = (
-    rf"(?:\b\d+ (?:{_CHECKS} )?{_FAILURES}|{_FAILURES}(?: found)?(?: ?[:=] *\d+| \d+ {_CHECKS}))"
-)
-# In a line that counts failures: what was checked, and the share of it that passed.
-_CHECKED = re.compile(
-    rf"(?<![\w.])\d++(?= {_CHECKS}\b(?! {_FAILURES}| of))|(?<=\bof )\d++|(?<![\d.])[\d.]++(?=%)"
-    rf"|\b(?:{_CHECKS}|(?i:tried|tested|checked|ran|run)) ?[:=] *\d+"
-)
-_MAY_TOTAL = Sieve([rf"\d (?:{_PASSES}|\w*test)|{_PASSES} ?[:=\t] *\d", FAILURE_COUNT])
-_NOT_A_THING = r"(?:but|is|to|and|instead|bad|(?:issue|problem|hint|violation|warning)s?)\b"
-# Counts of things other than faults, shares, progress and versions.
-_AMOUNT = re.compile(
-    rf"(?<![\w.,/])\d++(?:[.,/]\d++)*+(?= ?%| (?!{_NOT_A_THING})[A-Za-z])"
-    r"|(?<!\d)\d++(?:/\d++|(?:\.\d++){2,})|(?<=\bof )\d++|/TMP/[^\s'\":]++"
-    rf"|\b(?:{_PASSES}|{_CHECKS}|changed) ?[:=] *\d+"
-)
 _IN_WORKSPACE = re.compile(_WORKSPACE)
 
 
@@ -141,25 +108,6 @@ def lasting(text: str) -> str:
 def lasting_name(test: str) -> str:
     """A test's parameters tell it from its siblings, even where they look like dates or sizes."""
     return _OBJECT_ID.sub("", normalize("NFC", test).replace("\N{NO-BREAK SPACE}", " "))
-
-
-def without_numbers(text: str) -> str:
-    """For the lines of a program's own log, whose numbers are counters and ids."""
-    return _NUMBER.sub("0", lasting(text))
-
-
-def without_totals(text: str) -> str:
-    """For an unknown tool's summary: a change that adds a test alters all but its failures."""
-    for index in reversed(_MAY_TOTAL.occurring(text)):
-        text = (_TOTAL, _CHECKED)[index].sub("", text)
-    return text
-
-
-def without_amounts(text: str) -> str:
-    """For how some output ends. Only in its last words may a number be the value that was wrong."""
-    words = lasting(text).split(" ")
-    earlier, last = " ".join(words[:-EXACT_WORDS]), " ".join(words[-EXACT_WORDS:])
-    return f"{_NUMBER.sub('0', earlier)} {_AMOUNT.sub(_zeroed, last)}".strip()
 
 
 def relative_path(path: str) -> str:

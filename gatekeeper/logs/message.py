@@ -6,8 +6,8 @@
 import re
 from collections.abc import Iterable
 
+from gatekeeper.logs.amounts import without_numbers
 from gatekeeper.logs.fingerprint import digest
-from gatekeeper.logs.lasting import without_numbers
 from gatekeeper.logs.redact import redact
 
 LINE_LENGTH = 1000
