@@ -24,6 +24,12 @@ _BOUNDARIES = (
 _CAUSES = ("Caused by: ", "Suppressed: ")
 TITLE_LINES = 100
 MOCHA_INDENT = 5
+# So many of a test program's last lines are its message.
+PROGRAM_LINES = 60
+CTEST_BYTES = 256 * 1024
+LABEL_BYTES = 48
+_LABEL = re.compile(rb"\d+: ")
+VERBOSE_OUTPUT = "(its output)"
 
 
 @cache
@@ -64,6 +70,8 @@ class Surroundings:
             name, read = _named(self._lines(at, first, body), body)
             self.lines_read += read
             return Detail(test=name) if name else None
+        if body.shape is Shape.CTEST and (output := self._ctest_output(at, first)):
+            return Detail([VERBOSE_OUTPUT, *output[-PROGRAM_LINES:]], test=test)
         if body.title:
             test = self._title(at, body.title)
         source = self._lines(at, first, body)
@@ -140,6 +148,25 @@ class Surroundings:
                 break
         self._file = (at, path)
         return path
+
+    def _ctest_output(self, at: int, verdict: str) -> list[str]:
+        """The lines that bear the test's number, unless a known runner speaks in them."""
+        label = verdict.partition("#")[2].partition(":")[0].encode() + b": "
+        data, earliest = self._window.data, max(self._start, at - CTEST_BYTES)
+        opening = data.rfind(label + b"Test timeout computed", earliest, at)
+        # Another test's number may end in this one's.
+        while opening > 0 and data[opening - 1 : opening].isdigit():
+            opening = data.rfind(label + b"Test timeout computed", earliest, opening)
+        if opening < 0:
+            return []
+        lines = list(self._window.after(self._window.line_end(opening, at), at))
+        self.lines_read += len(lines)
+        own = [
+            (n, line) for n, line in lines if label in _LABEL.findall(data, n, n + LABEL_BYTES)[:1]
+        ]
+        if any(n in self._hits and self._hits[n][1].is_specific for n, _ in own):
+            return []
+        return [as_text(line) for _, line in own]
 
     def _go_output(self, at: int, test: str | None) -> list[Line]:
         found: list[Line] = []

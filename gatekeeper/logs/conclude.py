@@ -2,13 +2,13 @@
 
 from gatekeeper.gate.findings import Kind, Reading
 from gatekeeper.logs import limits
-from gatekeeper.logs.body import matcher
 from gatekeeper.logs.distinct import distinct_findings
 from gatekeeper.logs.failed_tests import errors_withheld, one_note_a_test, unrecognised
 from gatekeeper.logs.fingerprint import make_finding
 from gatekeeper.logs.last_words import last_words
 from gatekeeper.logs.note import Note
-from gatekeeper.logs.ranking import ended_the_step, ranked
+from gatekeeper.logs.outages import judge_outages
+from gatekeeper.logs.ranking import OWN_FAULTS, ranked
 from gatekeeper.logs.rules import LIST_TITLES
 from gatekeeper.logs.rules.general import (
     GO_LOG,
@@ -21,20 +21,15 @@ from gatekeeper.logs.scan import Scan
 from gatekeeper.logs.steps import after_infra
 
 CONSEQUENCES = 5
-_OF_TESTS = (
-    r"(?i).*(?:assertion ?(?:error|fail)|\b[1-9]\d* (?:tests? failed|failed tests?|failed,))"
-)
 
 
 def conclude(scan: Scan, *, last: bool = True) -> Reading:
     """`last` is false for a step whose end says nothing, as it may well have passed."""
     notes = _without_passing_tests(one_note_a_test(scan), scan)
-    tested_until = _tested_until(notes, scan)
     for note in notes:
         # Beside a runner's own account, other lines are what its tests printed along the way.
         note.is_log_record |= bool(scan.tally.all_failed) and _is_faint(note)
-        if note.kind is Kind.INFRA and not _is_machinery(note, scan, tested_until):
-            note.kind = Kind.UNKNOWN
+    notes = judge_outages(notes, scan)
     end = scan.last_line
     if last and not any(_explains(note) for note in notes) and (words := last_words(scan, notes)):
         notes.append(words)
@@ -43,7 +38,7 @@ def conclude(scan: Scan, *, last: bool = True) -> Reading:
     causes = ranked([note for note in notes if note.rule.role is not Role.CONSEQUENCE], end)
     noise = [note for note in notes if note.rule.role is Role.CONSEQUENCE][-CONSEQUENCES:]
     findings = distinct_findings(causes[: limits.FINDINGS], scan.tally.most_failed)
-    if causes and causes[0].kind is Kind.INFRA and causes[0].rule.weight > 0:
+    if _only_an_outage(causes):
         findings[1:] = [after_infra(finding, findings[0]) for finding in findings[1:]]
     findings += unrecognised(scan, causes)
     findings += [
@@ -55,6 +50,13 @@ def conclude(scan: Scan, *, last: bool = True) -> Reading:
         scan.tally.progress(kinds, scan.tail),
         partial=scan.partial or _shortfall(causes),
     )
+
+
+def _only_an_outage(causes: list[Note]) -> bool:
+    """Beside a fault of the project's, any other error may be the project's too."""
+    if not causes or causes[0].kind is not Kind.INFRA or causes[0].rule.weight <= 0:
+        return False
+    return not any(note.kind in OWN_FAULTS and note.rule.weight >= 0 for note in causes)
 
 
 def _shortfall(causes: list[Note]) -> str | None:
@@ -82,21 +84,6 @@ def _count_lone_summaries(notes: list[Note]) -> None:
         for note in notes:
             if note.rule.role is Role.CONSEQUENCE and note.kind is not Kind.UNKNOWN:
                 note.rule, note.kind = LONE_SUMMARY, Kind.UNKNOWN
-
-
-def _tested_until(notes: list[Note], scan: Scan) -> int:
-    """The last line that shows tests to have failed, be their runner known or not."""
-    if scan.tally.all_failed:
-        return scan.last_line
-    if all(note.kind is not Kind.INFRA for note in notes):
-        return 0
-    return max((note.last_line for note in notes if matcher(_OF_TESTS)(note.text)), default=0)
-
-
-def _is_machinery(note: Note, scan: Scan, tested_until: int) -> bool:
-    """Among failed tests, a mere network error is what one of them printed."""
-    by_a_test = note.line <= tested_until and note.rule.weight <= 0
-    return not by_a_test and ended_the_step(note, scan.last_line)
 
 
 def _is_faint(note: Note) -> bool:

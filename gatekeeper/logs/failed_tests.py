@@ -4,7 +4,7 @@ from operator import attrgetter
 
 from gatekeeper.gate.findings import Finding, Kind
 from gatekeeper.logs.amounts import FAILURE_COUNT
-from gatekeeper.logs.body import matcher
+from gatekeeper.logs.body import PROGRAM_LINES, VERBOSE_OUTPUT, matcher
 from gatekeeper.logs.fingerprint import make_finding
 from gatekeeper.logs.last_words import ends_in_records
 from gatekeeper.logs.lasting import relative_path
@@ -15,7 +15,6 @@ from gatekeeper.logs.rules.python import PYTEST_SECTION
 from gatekeeper.logs.rules.rule import Role
 from gatekeeper.logs.scan import Scan
 
-LAST_LINES = 60
 # A count of failures, or the heading of a list of them.
 _SUMMARY = rf".*{FAILURE_COUNT}|(?i:[\w ]*fail[\w ]*(?:\(\d+\))?:$)"
 _TRACEBACK_FILE = r'(?:  File "|file )?([^\s"]+\.py)(?::\d+:|"?, line )'
@@ -65,13 +64,17 @@ def unrecognised(scan: Scan, causes: list[Note]) -> list[Finding]:
 
 def errors_withheld(causes: list[Note]) -> bool:
     """Whether a failed test program shows no error, so that any case of it may be the one."""
-    programs = [note.line for note in causes if note.rule.is_program and not _output(note)]
+    programs = [note.line for note in causes if note.rule.is_program and not _has_output(note)]
     if not programs:
         return False
     # Its errors follow its verdict, unless the runner is verbose. Earlier lines are the build's.
     first = min(programs)
     others = (note for note in causes if not (note.rule.is_program or _only_sums_up(note)))
     return sum(note.kind is Kind.TEST or note.last_line > first for note in others) < len(programs)
+
+
+def _has_output(note: Note) -> bool:
+    return VERBOSE_OUTPUT in note.message or bool(_output(note))
 
 
 def _only_sums_up(note: Note) -> bool:
@@ -94,7 +97,7 @@ def _add_outputs(notes: list[Note]) -> None:
         if output := _output(note):
             beside = index - 1 if note.rule.body and note.rule.body.before else index + 1
             if not 0 <= beside < len(specific) or specific[beside].rule.is_program:
-                note.message += gist(output[-LAST_LINES:])
+                note.message += gist(output[-PROGRAM_LINES:])
                 note.is_log_record = ends_in_records(output)
 
 

@@ -44,7 +44,7 @@ def make_finding(
         version=VERSION,
         test=test or None,
         consequence=consequence,
-        excerpt=_cut_excerpt(excerpt or text, summary),
+        excerpt=cut_excerpt(excerpt or text, summary),
         path=relative_path(path) if path else None,
         path_line=path_line,
     )
@@ -75,7 +75,7 @@ def digest(data: bytes) -> str:
     return hashlib.blake2b(data, digest_size=10).hexdigest()
 
 
-def _cut_excerpt(excerpt: str, summary: str) -> str:
+def cut_excerpt(excerpt: str, summary: str = "") -> str:
     ending = "" if summary in excerpt else f"\n{_shorten(summary, TEXT_LENGTH)}"
     most = EXCERPT_LINES - bool(ending)
     if excerpt.count("\n") >= most:

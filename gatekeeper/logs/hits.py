@@ -6,6 +6,7 @@ from itertools import chain, islice
 from gatekeeper.gate.findings import Kind
 from gatekeeper.logs import limits
 from gatekeeper.logs.cleaning import clean
+from gatekeeper.logs.message import is_quoted_source
 from gatekeeper.logs.rules import KEYWORDS, classify
 from gatekeeper.logs.rules.general import FLAGGED, KEY_PATTERNS, WARNING_KEYWORDS
 from gatekeeper.logs.rules.rule import Role, Rule, Signal
@@ -17,6 +18,7 @@ Hits = dict[int, tuple[bytes, Rule]]
 
 PIECE = limits.MIB
 KEYWORDS_A_PIECE = 80_000
+FRAME_END = 100
 HASH = ord("#")
 # Apart, because a pattern among the words makes them ten times as slow to compile.
 _SEARCHES = (Keywords(KEYWORDS), Keywords(KEY_PATTERNS))
@@ -54,14 +56,16 @@ def _find(
         # From the end of the line before, as some keywords begin a line.
         text = window.data[start - 1 : stop] if start else b"\n" + window.data[:stop]
         ends = sorted(chain.from_iterable(search.ends(text) for search in searches))
-        _classify(*window.lines_at(ends[:KEYWORDS_A_PIECE], start - 1), also, hits)
+        _classify(window, *window.lines_at(ends[:KEYWORDS_A_PIECE], start - 1), also, hits)
         if len(ends) > KEYWORDS_A_PIECE or len(hits) > limits.FAILURE_LINES:
             return hits, False
         start = stop
     return hits, True
 
 
-def _classify(starts: list[int], raws: list[bytes], also: Role | None, hits: Hits) -> None:
+def _classify(
+    window: Window, starts: list[int], raws: list[bytes], also: Role | None, hits: Hits
+) -> None:
     infra = Kind.INFRA
     for at, raw, line in zip(starts, raws, map(clean, raws), strict=True):
         rule = classify(line)
@@ -72,5 +76,14 @@ def _classify(starts: list[int], raws: list[bytes], also: Role | None, hits: Hit
         elif HASH in raw and b"##[" in raw:
             if line and b"##[error]" in raw:
                 hits[at] = (line, rule if rule and rule.is_vague and rule.body else FLAGGED)
-        elif rule and rule.is_vague:
+        elif (
+            rule and rule.is_vague and not (line.startswith(b"    ") and _quotes(window, at, line))
+        ):
             hits[at] = (line, rule)
+
+
+def _quotes(window: Window, at: int, line: bytes) -> bool:
+    """Whether this is the source under a frame of a Python traceback."""
+    if window.data.find(b'", line ', max(at - FRAME_END, 0), at) < 0:
+        return False
+    return any(is_quoted_source(line, above) for _, above in islice(window.before(at, 0), 1))

@@ -14,8 +14,15 @@ MOST_LINES = 60
 ENOUGH_LINES = 3
 RECENT_LINES = 5
 _COMMAND = r"\$ |\++ ?[\w./]|> (?:\S*@|Task |Configure )|\[command\]|##\["
+# What make echoes depends on what was up to date, and comes in any order.
+_RECIPE = (
+    r" *(?:libtool: \w+: |ccache )?(?:\S*[/-])?(?:(?:g?cc|[gc]\+\+|clang(?:\+\+)?|gfortran|nvcc)"
+    r"(?:-\d+)? +(?:\S+ +)*?-[co] |ar [a-z]+ \S+\.a |ranlib |(?:rm|ln|mkdir|mv|cp) -\w+ )"
+    r"| +(?:CC|CXX|CCLD|CXXLD|LD|AR|GEN) +\S+$|\[ *\d+%\] (?:Built|Linking|Generating) "
+)
 # npm's echo of a script, or the heading of one of a report's sections.
 _HEADING = r"> \w"
+_BETWEEN_PARAGRAPHS = f"{_COMMAND}|{_RECIPE}|{CHATTER}"
 
 
 def last_words(scan: Scan, notes: list[Note]) -> Note | None:
@@ -56,7 +63,7 @@ def _paragraph(scan: Scan, silent: tuple[Role, ...]) -> list[tuple[int, str]]:
     for back, row in enumerate(reversed(rows)):
         line = clean(row.rstrip(b"\r").rpartition(b"\r")[2])
         text = as_text(line)
-        if not text or matcher(_COMMAND)(text) or matcher(CHATTER)(text):
+        if not text or matcher(_BETWEEN_PARAGRAPHS)(text):
             if len(said) >= ENOUGH_LINES:
                 break
         elif is_frame(text) or matcher(_HEADING)(text):

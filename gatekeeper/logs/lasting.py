@@ -44,7 +44,7 @@ def _sorted_set(match: re.Match[str]) -> str:
 
 _VOLATILE: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (_TEMPORARY + r"(?:/pytest-\d+(?:/popen-gw\d+)?|/\w{20,}/T/[^\s/'\":]+)?", "/TMP"),
-    (rf"(^|[\s'\"(\[=]|file://)(?:{_WORKSPACE})", r"\1"),
+    (rf"(^|[\s'\"(\[=:,`<]|file://)(?:{_WORKSPACE})", r"\1"),
     (rf"({_TOOLCHAIN}\d+\.\d+)\.[\w.+-]+", r"\1"),
     (r"\b(?:tmp|temp|cc)[a-zA-Z0-9_]{6,8}(\.o\b|/)", r"TMP\1"),
     (rf"-{_POD_LETTER}{{8,10}}-{_POD_LETTER}{{5}}\b", "-ID"),
@@ -87,8 +87,9 @@ _VOLATILE: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (r"(CGLIB\$\$|ByteBuddy\$|MockitoMock\$)\w+", r"\1"),
     # How far a run had got.
     (r"\[ *\d+%\]|(?m:^\s*[\[(] *\d+ ?/ ?\d+[\])])", ""),
-    (r"^(?:\.[.sSxEF]*\.|\.)([A-Z\[])|^[\s!#*]*\d+(?:/\d+)? - ([A-Za-z])", r"\1\2"),
+    (r"^(?:[.sSxEFI]*\.[.sSxEFI]*\.|\.)([A-Z\[])|^[\s!#*]*\d+(?:/\d+)? - ([A-Za-z])", r"\1\2"),
     (r"(refs/(?:remotes/)?pull/|/builds/|\b[Bb]uild #|\bPR-)\d+\b", r"\1"),
+    (r"\(@INC (?:contains|entries checked): [^)]*\)", ""),
     (r"@@ -\d+(?:,\d+)? \+\d+(?:,\d+)? @@", "@@"),
     (r"\{('[^'\n]*'(?:, '[^'\n]*')+)\}", _sorted_set),
     (r"(\.gradle\.com|\bge\.[\w.]+)/s/\w+", r"\1"),

@@ -24,7 +24,7 @@ _SCENERY = re.compile(
     _FRAME_PATTERN + r"|\s*(?:File \".*\", line \d+,|Traceback \(most|\d* *\|(?: |$)|[\^~ ]+$"
     r"|[-=_*]{5,}$|(?:_ ){5}|⎯|Error Message:$|travis_(?:time|fold):)"
 )
-_QUOTING = re.compile(r'  File ".*", line \d+(?:,|$)')
+_QUOTING = re.compile(r'( +)File ".*", line \d+(?:,|$)')
 _TELLING = re.compile(r"(?:E {3})?\s*(?:[\w.$]*(?:Error|Exception|Failed)\b|assert |[Ee]xpect)")
 _PLACE = re.compile(
     r"[\s(\"'\[]((?:[A-Za-z]:)?[\w@./\\+-]{1,300}\.[A-Za-z]\w{0,6})"
@@ -49,15 +49,20 @@ def is_frame(line: str) -> bool:
     return _FRAME.match(line) is not None
 
 
+def is_quoted_source(line: bytes, above: bytes) -> bool:
+    frame = _QUOTING.match(as_text(above))
+    return frame is not None and line.startswith(f"{frame[1]}  ".encode())
+
+
 def gist(lines: Iterable[str]) -> list[str]:
     """The lines that say what went wrong. Those past the first few count through a digest."""
     kept: list[str] = []
-    quoted = None
+    quoted, indent = None, ""
     for line in lines:
         # Python quotes the source under each frame. The last quote is the statement that failed.
-        if _QUOTING.match(line):
-            quoted = ""
-        elif quoted is not None and line.startswith("    "):
+        if frame := _QUOTING.match(line):
+            quoted, indent = "", frame[1] + "  "
+        elif quoted is not None and line.startswith(indent):
             quoted = quoted or line
         elif not _SCENERY.match(line):
             kept += [quoted, line] if quoted else [line]

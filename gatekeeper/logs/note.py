@@ -29,6 +29,8 @@ class Note:
     # Where the same text was last seen.
     last_line: int = 0
     is_log_record: bool = False
+    # A fault of the machinery that explains the failures beside it.
+    is_decisive: bool = False
     # The later lines that report this error, for a test of this name if it has one.
     repeats: tuple[int, ...] = ()
     # The test's line in its runner's summary, which is what people copy into a known issue.

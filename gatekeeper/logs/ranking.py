@@ -4,19 +4,12 @@ from math import log2
 
 from gatekeeper.gate.findings import Kind
 from gatekeeper.logs.note import Note
-from gatekeeper.logs.rules.rule import OVERRIDING, Role
+from gatekeeper.logs.rules.rule import Role
 
 OWN_FAULTS = (Kind.TEST, Kind.BUILD, Kind.LINT)
-# A network error further than this from the end of its step did not end it.
-NEAR_THE_END = 60
 HEAD = 5
 NEIGHBOURS = 4
 DISTANCE_UNIT = 30
-
-
-def ended_the_step(note: Note, end: int) -> bool:
-    weight = note.rule.weight
-    return weight >= OVERRIDING or end - note.last_line < NEAR_THE_END * (1 + max(weight, 0))
 
 
 def ranked(notes: list[Note], end: int) -> list[Note]:
@@ -26,7 +19,7 @@ def ranked(notes: list[Note], end: int) -> list[Note]:
 
 def _rank(note: Note, end: int) -> tuple[int, float, int]:
     weight = note.rule.weight
-    if note.kind is Kind.INFRA and weight >= OVERRIDING:
+    if note.is_decisive:
         return 0, 0, note.line
     if note.kind in OWN_FAULTS and weight >= 0:
         return 1, note.rule.role is Role.MENTION or not note.message, note.line

@@ -8,15 +8,18 @@ from gatekeeper.logs import limits
 from gatekeeper.logs.combine import combine
 from gatekeeper.logs.conclude import conclude
 from gatekeeper.logs.framing import Framing, Outcome, Span, Step
+from gatekeeper.logs.outages import outage_of
 from gatekeeper.logs.policy_rules import PolicyRules
 from gatekeeper.logs.redact import redact
 from gatekeeper.logs.scan import Scan
 from gatekeeper.logs.steps import (
+    blame_download,
     blame_machinery,
     each_step_early,
     in_order,
     only_sets_up,
     own_faults_first,
+    what_is_missing,
     wraps_up,
 )
 from gatekeeper.logs.window import Window, windows
@@ -68,10 +71,26 @@ class _Log:
             return own_faults_first([self._read(step, last=step is steps[-1]) for step in last])
         failed = self._read_failed([step for step in steps if step.outcome is worst])
         readings = in_order(failed, self._framing)
+        earlier = steps[: steps.index(next(iter(failed)))]
         if all(self._is_terse(step, reading) for step, reading in failed.items()):
-            earlier = steps[: steps.index(next(iter(failed)))]
             readings += self._deferred_failures(earlier)
-        return readings
+        return [self._with_earlier_outage(readings[0], earlier), *readings[1:]]
+
+    def _with_earlier_outage(self, reading: Reading, earlier: list[Step]) -> Reading:
+        """A step can pass although its download failed, and leave the next to miss the file."""
+        if names := what_is_missing(reading):
+            for step in reversed(earlier[-LAST_STEPS:]):
+                if self._may_name(step, names) and (outage := outage_of(names, self._scan(step))):
+                    return blame_download(reading, outage)
+        return reading
+
+    def _may_name(self, step: Step, names: set[str]) -> bool:
+        """Spares the scan of most steps that passed."""
+        if step in self._scans or step not in self._waiting:
+            return True
+        window, span = self._waiting[step]
+        said = (step.script.encode() + window.data[span.start : span.end]).lower()
+        return any(name.encode() in said for name in names)
 
     def _read_failed(self, steps: list[Step]) -> dict[Step, Reading]:
         failed: dict[Step, Reading] = {}

@@ -15,6 +15,7 @@ from gatekeeper.logs.note import Groups, Note, is_log_record, make_note, number
 from gatekeeper.logs.policy_rules import PolicyRules
 from gatekeeper.logs.rules import classify_loosely
 from gatekeeper.logs.rules.general import CONTINUED, OUTRIGHT
+from gatekeeper.logs.rules.infrastructure import SURVIVED
 from gatekeeper.logs.rules.rule import Role, Rule, Signal
 from gatekeeper.logs.tally import Tally
 from gatekeeper.logs.window import Window
@@ -47,6 +48,7 @@ class Scan:
         self._policy = policy
         self._suite: str | None = None
         self._case: tuple[int, str | None] | None = None  # where the running test began, its name
+        self._run: int | None = None  # where the present run of tests began
         self._pending: list[_Hit] = []
         self._claimed_ahead: list[int] = []
         self._lines_left = limits.FAILURE_LINES
@@ -136,9 +138,7 @@ class Scan:
                 detail.test = in_suite(self._suite, body.in_suite, detail.test)
         if rule.signal:
             self._hear(rule.signal, window, at, {"test": detail.test} if detail else groups)
-        if "failed" in groups and (
-            failed := number(groups["failed"]) + number(groups.get("errors"))
-        ):
+        if "failed" in groups and (failed := _failures(groups)):
             self.tally.count(failed)
             self._summary_at = at
         if rule.role is not Role.NOTICE and not self._only_repeats(rule):
@@ -170,8 +170,22 @@ class Scan:
             self.flaked[groups.get("test") or ""] = window.line_number(at)
         else:
             self.tally.hear(signal, groups.get("target") or groups.get("command"))
-            if signal is Signal.FINISHED:
-                self._case = None
+            if signal is Signal.STARTED:
+                self._run = window.origin + at
+            elif signal is Signal.FINISHED:
+                if self._run is not None and not _failures(groups):
+                    self._survive(self._run - window.origin)
+                self._case = self._run = None
+
+    def _survive(self, since: int) -> None:
+        """An outage in a run of tests that passed is no more than a line that looks wrong."""
+        first = bisect_left(self._pending, since, key=itemgetter(0))
+        run = self._pending[first:]
+        if all(hit[2].kind in (Kind.INFRA, Kind.UNKNOWN) for hit in run):
+            self._pending[first:] = [
+                (at, line, SURVIVED if rule.kind is Kind.INFRA else rule, groups, detail)
+                for at, line, rule, groups, detail in run
+            ]
 
     def _forget(self, since: int, tolerated: Callable[[Rule], bool]) -> None:
         first = bisect_left(self._pending, since, key=itemgetter(0))
@@ -205,6 +219,10 @@ class Scan:
         known.context = known.context or around.following(at, CONTEXT_BYTES)
         if len(self.notes) >= self._most_notes:
             raise limits.LimitReached(limits.TOO_MANY)
+
+
+def _failures(groups: Groups) -> int:
+    return number(groups.get("failed")) + number(groups.get("errors"))
 
 
 def _is_noise(rule: Rule) -> bool:

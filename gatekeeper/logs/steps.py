@@ -4,8 +4,18 @@ import re
 from dataclasses import replace
 
 from gatekeeper.gate.findings import Finding, Kind, Reading
+from gatekeeper.logs.aftermath import (
+    AFTERMATH_LINES,
+    MISSING,
+    OF_A_TRANSFER,
+    lacks_something,
+    missing_names,
+)
+from gatekeeper.logs.fingerprint import cut_excerpt
 from gatekeeper.logs.framing import Framing, Outcome, Step
+from gatekeeper.logs.note import Note
 from gatekeeper.logs.ranking import OWN_FAULTS
+from gatekeeper.logs.redact import redact
 
 # Steps that run nothing of the project's.
 _MACHINERY = re.compile(
@@ -22,12 +32,6 @@ _SETS_UP = re.compile(
     r"(?:Run )?(?:sudo )?(?:\S+/(?:checkout|setup-|cache)|(?:git|apt-get|export|cd|source|nvm|rvm"
     r"|brew|curl|wget|(?:pip3?|npm|gem|bundle|composer) install) [^&;\n]*$)"
 )
-_MISSING = re.compile(r"(?i)no such file|not found|were found|does not exist|can't find")
-_OF_A_TRANSFER = re.compile(
-    r"(?i)download|fetch|connect|clon(?:e|ing)|install|resol[vu]|retriev|transfer|request|http"
-    r"|network|proxy|remote|writ|creat|exit|giving up|command|\b(?:git|curl|wget|tar|gzip|npm)\b"
-)
-AFTERMATH_LINES = 12
 # After so many findings come the root causes of so many other steps.
 ROOTS = 3
 
@@ -40,13 +44,30 @@ def blame_machinery(step: Step, reading: Reading) -> Reading:
     return replace(reading, findings=(replace(first, kind=Kind.INFRA), *rest))
 
 
+def what_is_missing(reading: Reading) -> set[str]:
+    """The names that the root cause misses, unless a test failed for some other reason."""
+    if not reading.causes or reading.kind is Kind.INFRA:
+        return set()
+    root = reading.findings[0]
+    names = missing_names(root.source if root.test or root.path_line else root.excerpt)
+    tests = (finding for finding in reading.findings if finding.test)
+    return names if names and all(lacks_something(test.source) for test in tests) else set()
+
+
+def blame_download(reading: Reading, outage: Note) -> Reading:
+    first, *rest = reading.findings
+    cause = f"An earlier step's download failed, in line {outage.line}: {outage.text}"
+    excerpt = cut_excerpt(f"{redact(cause)}\n{first.excerpt}")
+    return replace(reading, findings=(replace(first, kind=Kind.INFRA, excerpt=excerpt), *rest))
+
+
 def after_infra(finding: Finding, root: Finding) -> Finding:
     """A broken fetch or a full disk draws several complaints, one under the other."""
     distance = finding.line - root.line
     related = (
         finding.kind is Kind.INFRA
-        or _MISSING.search(finding.text)
-        or (distance <= AFTERMATH_LINES and _OF_A_TRANSFER.search(finding.text))
+        or MISSING.search(finding.text)
+        or (distance <= AFTERMATH_LINES and OF_A_TRANSFER.search(finding.text))
     )
     follows = distance > 0 and related and finding.kind not in OWN_FAULTS
     return replace(finding, consequence=True) if follows else finding
@@ -104,6 +125,6 @@ def _seem_tolerated(failed: dict[Step, Reading], steps: list[Step]) -> set[Step]
 
 def _step_after_infra(reading: Reading) -> Reading:
     """Steps that always run go on to miss the files that a broken one never brought."""
-    if reading.kind is not Kind.UNKNOWN or not any(_MISSING.search(f.text) for f in reading.causes):
+    if reading.kind is not Kind.UNKNOWN or not any(MISSING.search(f.text) for f in reading.causes):
         return reading
     return replace(reading, findings=tuple(replace(f, consequence=True) for f in reading.findings))

@@ -16,7 +16,7 @@ from gatekeeper.logs.rules.rule import (
 
 KEYWORDS = keywords(
     "undefined ref|Undefined symbols|multiple definition|: *** |e: file:|\ne: /| e: /|No matching",
-    "build stopped|\nE: | E: |no required module|, characters ",
+    "build stopped|\nE: | E: |no required module|, characters |CMake Warn|CMake Depr",
 )
 
 RULES = (
@@ -93,7 +93,10 @@ RULES = (
         "make: *** [Makefile:9: unit] Error 1",
         Signal.HALTED,
     ),
-    follows(r"\S+:\d+: recipe for target .* failed", "Makefile:9: recipe for target 'unit' failed"),
+    follows(
+        r"\S+:\d+: recipe for target .* failed|g?make\S*: Target .* not remade because",
+        "Makefile:9: recipe for target 'unit' failed",
+    ),
     follows(
         r"error: metadata-generation-failed| *\W+ .* did not run successfully\.$",
         "error: metadata-generation-failed",
@@ -116,6 +119,11 @@ RULES = (
         r"Undefined symbols for architecture",
         'Undefined symbols for architecture arm64:\n  "_sum", referenced from:',
         INDENTED,
+    ),
+    notice(
+        r"CMake (?:Deprecation )?Warning\b",
+        "CMake Warning at CMakeLists.txt:9 (message):\n  Unable to find ccache",
+        body=Body(indented=True, yields=True),
     ),
     # The scripts that fetch a dependency only pass on what went wrong with that.
     build(

@@ -70,14 +70,16 @@ CHATTER = (
     r"|Processing triggers|Reading (?:package|state|database)|Using \S+ \d[\d.]*$"
     r"|[\da-f]{12}: (?:Pull|Wait|Download|Verif|Already|Extract)\w*"
     r"|\d+ ?(?:/|of) ?\d+\] (?:Compiling|Building|Linking|Generating))\b|\W*$|travis_"
-    r"| *\d+/\d+ \S+ [\d.]+m?s$"
+    r"| *\d+/\d+ \S+ [\d.]+m?s$|\s*(?:PASS:|\[(?i:pass(?:ed)?)\]) "
 )
 # The weight of a line that says outright that it is an error.
 OUTRIGHT = 3
+# Cargo and its like indent their progress, which a parallel build prints below any error.
+_PROGRESS = r" +(?:Building \[|(?:Compiling|Checking|Fresh|Download(?:ing|ed)) \S+ v\d)"
 # A line that ends in a colon goes on in the indented or listed lines below it.
-CONTINUED = Body(most=30, yields=True, within=r"\s|[-*] |\S+$")
+CONTINUED = Body(most=30, yields=True, within=r"\s|[-*] |\S+$", skip=_PROGRESS)
 # What is indented or boxed below an error tells it from others with the same first line.
-_DETAILS = Body(most=12, yields=True, within=r"\s|\d* *│")
+_DETAILS = Body(most=12, yields=True, within=r"\s|\d* *│", skip=_PROGRESS)
 _LABEL = r"\[?(?i:error|fatal(?: error)?|err!|failed|failure|fail|severe|critical)(?:\[\w+\])?"
 _PASSED = r"(?:PASS|PASSED|OK|ok)"
 FLAGGED = vague(4, "", "##[error]a line that the service itself marks")
@@ -108,7 +110,8 @@ RULES = (
         r"\s*(?:\[INFO\] )?(?:Download(?:ing|ed)|Compiling|Installing|Collecting|Fetching|Unpacking"
         r"|Setting up|Selecting|Preparing to|Requirement already|Successfully|Get:\d+|checking"
         r"|copying|creating|adding|inflating:|byte-compiling|\[ *\d+%\]|Unable to find image"
-        r"|-- (?:Performing|Looking|Check|Installing|Could NOT)|debconf:|SKIP|XFAIL) "
+        r"|-- (?:Performing|Looking|Check|Installing|Could NOT|Found)|debconf:|SKIP:?|XFAIL:?"
+        r"|PASS:|\[(?i:pass(?:ed)?|skip(?:ped)?)\]) "
         r"|.*(?:\.\. ?| - )(?:skipped|SKIPPED|ok$|OK$|PASS)"
         rf"|.*(?:(?:\s\s|\[ *){_PASSED} *\]?|\| PASS \||\.\.\. pass(?:ed)?)$| *\[ *{_PASSED} *\]"
         rf"| +[^:]+: +{_PASSED}(?: \([\d.]+ ?m?s\))?$",

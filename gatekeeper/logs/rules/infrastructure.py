@@ -3,7 +3,7 @@
 from gatekeeper.logs.rules.rule import OVERRIDING, Signal, infra, keywords, notice, vague
 
 KEYWORDS = keywords(
-    "No space left|ENOSPC|Hash Sum mis|ECONN|EAI_AGAIN|ENOTFOUND|UNREACH|ERR_|curl: ",
+    "o space left|disk is full|ENOSPC|Hash Sum mis|ECONN|EAI_AGAIN|ENOTFOUND|UNREACH|ERR_|curl: ",
     "SSL_ERR|SSL_read|SSL_conn|ErrImage|on the disk|NoDevice|dial tcp|TIMEDOUT",
     "hung up|hang up|Unavailable|Gateway Time|NVIDIA|CUDA|GPUs are|ROCm|quota|disk space|early EOF",
     "responded with|Stale file|imeout: /|Premature end|No route",
@@ -44,8 +44,8 @@ _NETWORK = (
     r"|The SSL connection could not be established|Client network socket disconnected"
     r"|awaiting response\.\.\. No data received|error reading a body from connection"
     r"|Empty reply from server|Server returned nothing|[Tt]ransferred a partial file"
-    r"|Remote end closed connection"
-    r"|(?:socket\.timeout|TimeoutError): timed out|ECONNREFUSED \S+:443\b"
+    r"|\"Couldn't connect to server\"|Remote end closed connection"
+    r"|(?:socket\.timeout|TimeoutError): timed out|ECONNREFUSED \S+:443\b|RequestRetryError"
     r"|Connecting to \S+\.[a-z].*\.\.\. failed: |All attempts to connect to [\w-]+\.[a-z]"
     r"|[Cc]onnection closed (?:while|before)|response ended prematurely|ConnectionResetByPeer"
     r"|Content-Length mismatch|end of response with \d+ bytes missing|Got socket error trying"
@@ -72,6 +72,22 @@ _SERVER = (
 
 _LOCAL = r"(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[?::1\b)"
 
+FULL_DISK = infra(
+    r".*(?:[Nn]o space left on device|database or disk is full|\bENOSPC\b|[Dd]isk quota exceeded"
+    r"|not enough space on the disk"
+    r"|running out of disk space|storage quota has been hit|[Nn]ot enough free disk space"
+    r"|have enough free space in /)",
+    "tar: cache.tar: Cannot write: No space left on device",
+    weight=OVERRIDING,
+)
+# apt goes on, so this counts only if it then finds no package.
+STALE_INDEX = infra(
+    r"W: Failed to fetch \S+ +(?:50\d|429|Connection|Could not|Temporary|Unable to|Error read)",
+    "W: Failed to fetch http://mirror.example/InRelease  Connection failed\n"
+    "E: Unable to locate package lz4",
+)
+SURVIVED = vague(0, "", "an outage that tests printed on their way to passing")
+
 RULES = (
     # After its last try, pip says only that the package does not exist.
     infra(
@@ -89,14 +105,7 @@ RULES = (
         "WARNING: Retrying (Retry(total=4)) after connection broken",
         Signal.RETRYING,
     ),
-    infra(
-        r".*(?:No space left on device|\bENOSPC\b|[Dd]isk quota exceeded"
-        r"|not enough space on the disk"
-        r"|running out of disk space|storage quota has been hit|[Nn]ot enough free disk space"
-        r"|have enough free space in /)",
-        "tar: cache.tar: Cannot write: No space left on device",
-        weight=OVERRIDING,
-    ),
+    FULL_DISK,
     infra(
         r".*(?:Found no NVIDIA driver|no CUDA-capable device|No (?:CUDA|HIP) GPUs are available"
         r"|CUDA driver version is insufficient|NVIDIA-SMI has failed|Failed to initialize NVML"
@@ -109,6 +118,7 @@ RULES = (
         "NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver.",
         weight=5,
     ),
+    STALE_INDEX,
     notice(
         r"W: |WARN(?:ING)?:? .*(?:certificate|[Cc]onnect|timed out)"
         r"|\[WARN(?:ING)?\] (?:Could not|Failure to) transfer",
@@ -127,7 +137,6 @@ RULES = (
         r"|Error (?:fetching|cloning) remote repo|Failed to fetch from \S+"
         r"|fatal: reference is not a tree"
         r"|fatal: [Cc]ouldn't find remote ref|Unable to create '.*\.lock': File exists"
-        r"|fatal: clone of '.*' into submodule"
         r"|The process '\S*git(?:\.exe)?' failed with exit code 128"
         r"|hudson\.plugins\.git\.GitException)",
         "fatal: unable to access 'https://git.example/app/': The requested URL returned error: 502",
@@ -146,7 +155,7 @@ RULES = (
     infra(
         r"(?:E: Failed to fetch|E: Could not get lock|E: Unable to fetch some"
         r"|E: Some index files failed"
-        r"|code (?:50[0234]|429)$|curl: \((?:6|18|28|35|52|55|56|92)\))"
+        r"|code (?:50[0234]|429)$| *curl: \((?:6|18|28|35|52|55|56|92)\))"
         r"|.*(?:Hash Sum mismatch|Could not transfer (?:artifact|metadata)"
         r"|Could not (?:GET|HEAD) '|Cannot download repomd\.xml|Gem::RemoteFetcher::\w*Error)",
         "E: Failed to fetch http://mirror.example/pool/main/z/zlib.deb",

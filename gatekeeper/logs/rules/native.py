@@ -67,7 +67,9 @@ RULES = (
         r"|Child )(?P<message>(?:Failed|Exception|Timeout|aborted|killed"
         r"|Not Run +\d).*?) +[\d.]* sec",
         "1/3 Test #1: sums ........***Failed    0.01 sec",
-        _output(r" *(?:Start +\d+: |\d+/\d+ Test +#)|\d+% tests passed|test \d+$|Errors while"),
+        _output(
+            r" *(?:Start +\d+: |\d+/\d+ Test +#)|\d+% tests passed|test \d+$|Errors while"
+        )._replace(shape=Shape.CTEST),
     ),
     failed_program(
         r"\s+\d+ - (?P<test>.*) \((?:Failed|SEGFAULT|Timeout|ILLEGAL|NUMERICAL|OTHER_FAULT"

@@ -115,7 +115,7 @@ RULES = (
     failed_test(
         r"(?:FAIL|ERROR|UNEXPECTED SUCCESS)(?: \[[\d.]+s\])?: "
         rf"(?P<test>{_CASE}(?: [\[(].*)?|(?:\w+(?:\.\w+){{2,}}|\w+\.test\w+)(?:\(.*\)|:\d+)?"
-        r"|test_\w+|Failure: \w+ \(.*|test suite for <.*)$",
+        r"|[\w.]+ \(\)|\S+\.(?:rst|txt|md)|test_\w+|Failure: \w+ \(.*|test suite for <.*)$",
         "FAIL: test_sum (tests.Sums.test_sum)\n------\nTraceback (most recent call last):\n"
         '  File "tests.py", line 4, in test_sum\n    self.assertEqual(2, 3)\n'
         "AssertionError: 2 != 3",
@@ -170,7 +170,7 @@ RULES = (
         "  py312: FAIL code 1 (4.20=setup[1.00]+cmd[3.20] seconds)",
     ),
     notice(
-        r" *Traceback \(most recent|During handling of the above|The above exception was"
+        r" *(?:Traceback \(most recent|During handling of the above|The above exception was)"
         r"|\s+(?:raise|except|assert|self\.assert\w+)\b|\s+File \"",
         '  File "errors.py", line 9, in fail ',
     ),

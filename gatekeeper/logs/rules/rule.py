@@ -67,6 +67,8 @@ class Shape(Enum):
     NAMED_ABOVE = auto()
     # With `go test -v`, the message comes before the verdict, under the test's name.
     GO = auto()
+    # With `ctest -V`, the output comes before the verdict, with the test's number on each line.
+    CTEST = auto()
     # The line gives only the place of the error on the line before.
     POINTER = auto()
     # The file is named once, above its errors.
@@ -129,7 +131,10 @@ class Rule:
 
     @cached_property
     def always_counts(self) -> bool:
-        return self.is_specific or self.role is Role.CONSEQUENCE or self.signal is not None
+        covers_lines = self.role is Role.NOTICE and self.body is not None
+        return (
+            self.is_specific or self.role is Role.CONSEQUENCE or bool(self.signal) or covers_lines
+        )
 
     @cached_property
     def has_groups(self) -> bool:
@@ -217,8 +222,10 @@ def sums_up(kind: Kind, pattern: str, example: str) -> Rule:
     return Rule(pattern, example, Role.CONSEQUENCE, kind)
 
 
-def notice(pattern: str, example: str, signal: Signal | None = None) -> Rule:
-    return Rule(pattern, example, Role.NOTICE, signal=signal)
+def notice(
+    pattern: str, example: str, signal: Signal | None = None, body: Body | None = None
+) -> Rule:
+    return Rule(pattern, example, Role.NOTICE, body=body, signal=signal)
 
 
 def started(pattern: str, example: str) -> Rule:
