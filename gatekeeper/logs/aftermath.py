@@ -1,10 +1,8 @@
 """The words of the errors that follow a failed download: about it, or about what is not there."""
 
-# The look-alike characters are the ones that tools print.
-# ruff: noqa: RUF001
-
 import re
 
+from gatekeeper.logs.lasting import lasting
 from gatekeeper.logs.search import Sieve
 
 MISSING = re.compile(r"(?i)no such file|not found|were found|does not exist|can't find")
@@ -14,46 +12,48 @@ OF_A_TRANSFER = re.compile(
 )
 AFTERMATH_LINES = 12
 
-_NAME = r"[\w@+./\\-]+"
-_LACKS = (
-    rf"(?i)(?:^|[^\w@+./\\-])({_NAME})['’\"]?"
-    r"(?:: (?:no such file|(?:command )?not found|cannot open)"
-    r"| file not found|\s+does not (?:exist(?:$|[^ ]| [^i])|contain a CMakeLists)"
-    r"|\s+which\s+is\s+not\s+an\s+existing)"
-    r"|(?:module named|(?:find|resolve) (?:module|package)|can't (?:resolve|locate)|locate package"
-    r"|load such file --|no such file or directory(?::|, \w+)|rule to make target|include file:"
-    rf"|could not find|failed to reach|unable to find) ['‘\"`]?({_NAME})"
-)
-# Nearly every step holds these, so they tie nothing to a download.
-_COMMON = frozenset(
-    ("build", "config", "data", "dist", "file", "index", "install", "main", "test", "tests", "with")
-)
 TEXT_LENGTH = 2000
-_MAY_LACK = Sieve([_LACKS])
+
+_LACKS = (
+    r"(?i)no such file|(?::|command|file|module \S+|dependency \S+|package \S+) not found"
+    r"|does not (?:exist(?:$|[^ ]| [^i])|contain a CMakeLists)|is\s+not\s+an\s+existing"
+    r"|module named|(?:cannot|can't|could not|unable to) (?:find|locate)|can't resolve"
+    r"|load such file|rule to make|cannot open|failed to reach"
+)
+# Any fault may be put so, which is why such an error must also name the download.
+_MAY_LACK = (
+    r"(?i)could ?n[o']t|cannot|can't|unable to|missing|required|not found"
+    r"|failed (?:to (?:load|open|read|get|import|resolve)|opening)"
+)
+_SORTS = Sieve([_LACKS, _MAY_LACK])
+_PATH = re.compile(r"(?:://[^/\s]+|': )(/[\w@%+./-]*)")
+# Many addresses hold these, so they tie no error to a download.
+_COMMON = re.compile(
+    r"(?:build|config|data|dist|download|file|index|install|main|master|latest|test|archive|simple"
+    r"|release|package|upload|json|html|linux|head|tag|ref|with|from|source|python|node|java)s?$"
+)
 
 
 def lacks_something(error: str) -> bool:
-    return _lack(error) is not None
+    return 0 in _SORTS.occurring(error[:TEXT_LENGTH])
 
 
-def missing_names(error: str) -> set[str]:
-    """The words that name what is missing, in lower case."""
-    if not (found := _lack(error)):
-        return set()
-    name = (found[1] or found[2]).removeprefix("-l").replace("\\", "/").rstrip("/")
-    if name.startswith(("/", ".")):
-        name = name.rpartition("/")[2]
-    return _words(name) - _COMMON
+def may_lack(error: str) -> set[str]:
+    """The words of an error that may be about something missing, less the checkout's place."""
+    error = error[:TEXT_LENGTH]
+    return _words(lasting(error)) if _SORTS.occurring(error) else set()
 
 
-def mentions(text: str, names: set[str]) -> bool:
-    return not names.isdisjoint(_words(text))
+def downloads(text: str) -> set[str]:
+    """What the addresses in a text fetch: the words of the last telling part of each path."""
+    names: set[str] = set()
+    for path in _PATH.findall(text):
+        parts = (_words(part) for part in reversed(path.split("/")))
+        telling = ({word for word in part if not _COMMON.match(word)} for part in parts)
+        names.update(next(filter(None, telling), ()))
+    return names
 
 
 def _words(text: str) -> set[str]:
-    return {word.removeprefix("lib") for word in re.findall(r"[a-z][a-z\d]{3,}", text.lower())}
-
-
-def _lack(error: str) -> re.Match[str] | None:
-    error = error[:TEXT_LENGTH]
-    return re.search(_LACKS, error) if _MAY_LACK.occurring(error) else None
+    """A library is `libz` in one place, and `-lz` or `z` in another."""
+    return set(re.findall(r"(?:\blib|(?<= )-l)?([a-z][a-z\d]{3,})", text.lower()))

@@ -12,9 +12,9 @@ from gatekeeper.logs.aftermath import (
     AFTERMATH_LINES,
     MISSING,
     OF_A_TRANSFER,
+    downloads,
     lacks_something,
-    mentions,
-    missing_names,
+    may_lack,
 )
 from gatekeeper.logs.body import matcher
 from gatekeeper.logs.cleaning import clean
@@ -32,7 +32,8 @@ LONG_TRACE = 600
 # Beyond this, an outage must name what a later error misses.
 NEAR_THE_LACK = 200
 NEXT_LINES = 3
-MOST_OUTAGES = 50
+# So many outages are held against so many failed tests.
+MOST_COMPARED = 30
 # The weight from which an unknown line plainly reports an error.
 LOUD = 2
 
@@ -56,7 +57,7 @@ _ABOUT_CODE = (
 )
 _DISK_IN_ERROR = (
     r"(?!>|.*(?:[Aa]ssert|[Ee]xpect|raise |throw ))"
-    r"(?:.*(?:[:\]] | \()| *)(?:[Nn]o space left on device|database or disk is full)"
+    r"(?:.*(?:[:\]] | \(| \")| *)(?:[Nn]o space left on device|database or disk is full)"
 )
 
 
@@ -67,7 +68,7 @@ def judge_outages(notes: list[Note], scan: Scan) -> list[Note]:
     if not outages:
         return notes
     step = _Step(notes, scan)
-    for outage in outages[:MOST_OUTAGES]:
+    for outage in outages[:MOST_COMPARED]:
         outage.is_decisive = step.starved_by(outage)
     for outage in outages:
         outage.is_decisive |= outage.rule.weight >= OVERRIDING
@@ -76,10 +77,10 @@ def judge_outages(notes: list[Note], scan: Scan) -> list[Note]:
     return [note for note in notes if note.rule is not STALE_INDEX or note.is_decisive]
 
 
-def outage_of(names: set[str], scan: Scan) -> Note | None:
-    """In a step that passed, the failed download of something that bears one of these names."""
+def outage_of(words: set[str], scan: Scan) -> Note | None:
+    """In a step that passed, the failed download of something that one of these words names."""
     outages = (note for note in scan.notes.values() if note.kind is Kind.INFRA)
-    return next((note for note in outages if _names_it(note, scan, names)), None)
+    return next((note for note in outages if words & _wanted(note, scan)), None)
 
 
 class _Step:
@@ -91,20 +92,27 @@ class _Step:
         others = [note for note in errors if note.kind is not Kind.INFRA]
         self._has_others = bool(others)
         recent = [note for note in others if scan.last_line - note.last_line < NEAR_THE_END]
-        self._lack = _first_lack(others, [] if self._tested_until else recent)
+        self._deciding = _deciding(others, [] if self._tested_until else recent)
         self._blames_code = any(map(_is_about_code, recent))
         self._unrelated = [note for note in recent if _is_unrelated(note)]
         self._related = max((note.last_line for note in recent if _is_related(note)), default=0)
 
     def starved_by(self, outage: Note) -> bool:
         """Whether the step went on without a download, and then missed something."""
-        lack = self._lack
-        # A heading may stand above the outage that it reports.
-        if not lack or outage.line > lack.line + lack.text.endswith(":"):
+        if not self._deciding:
             return False
-        if _names_it(outage, self._scan, missing_names(_said(lack))):
+        first = self._deciding[0]
+        # A heading may stand above the outage that it reports.
+        if outage.line > first.line + first.text.endswith(":"):
+            return False
+        # An installer's own complaint names its download, needed or not.
+        if first.rule.weight < 0 and _is_extra(outage):
+            return False
+        wanted = _wanted(outage, self._scan)
+        if wanted and all(wanted & may_lack(_said(note)) for note in self._deciding):
             return True
-        return lack.line - outage.last_line < NEAR_THE_LACK and not _is_extra(outage)
+        near = first.line - outage.last_line < NEAR_THE_LACK and not _is_extra(outage)
+        return near and all(lacks_something(_said(note)) for note in self._deciding)
 
     def ended_by(self, outage: Note) -> bool:
         weight = max(outage.rule.weight, 0)
@@ -166,18 +174,17 @@ def _is_unrelated(note: Note) -> bool:
     return note.rule.weight >= LOUD and not _is_related(note)
 
 
-def _first_lack(notes: list[Note], recent: list[Note]) -> Note | None:
-    """The first of the project's faults, if it and every failed test miss something.
+def _deciding(notes: list[Note], recent: list[Note]) -> list[Note]:
+    """The errors that must all miss something: the project's first, and those of its tests.
 
-    Where no tool is known, any of the `recent` errors may be the one that does.
+    Where no tool is known, it may be any of the `recent` ones.
     """
     faults = [note for note in notes if note.kind in OWN_FAULTS]
     faults = [note for note in faults if note.rule.weight >= 0] or faults
     if not faults:
-        return next((note for note in reversed(recent) if lacks_something(note.text)), None)
-    first = min(faults, key=attrgetter("line"))
-    deciding = [first, *(note for note in faults if note.test and note.message)]
-    return first if all(lacks_something(_said(note)) for note in deciding) else None
+        return [note for note in recent if lacks_something(note.text)][-1:]
+    tests = [note for note in faults if note.test and note.message]
+    return [min(faults, key=attrgetter("line")), *tests[:MOST_COMPARED]]
 
 
 def _full_disk_within(notes: list[Note]) -> list[Note]:
@@ -202,11 +209,9 @@ def _is_extra(outage: Note) -> bool:
     return _shrugged_off(outage) or matcher(_A_SIDE_JOB)(outage.text) is not None
 
 
-def _names_it(outage: Note, scan: Scan, names: set[str]) -> bool:
+def _wanted(outage: Note, scan: Scan) -> set[str]:
     """An error that gives no address, as curl's, is that of some address in the script."""
-    said = "\n".join(outage.message)
-    addressed = [line for line in scan.tally.script.splitlines() if "://" in line]
-    return mentions(said if "://" in said else "\n".join([said, *addressed]), names)
+    return downloads("\n".join(outage.message)) or downloads(scan.tally.script)
 
 
 def _said(note: Note) -> str:

@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from gatekeeper.gate.findings import Kind, LogRule, Reading
 from gatekeeper.logs import limits
+from gatekeeper.logs.aftermath import downloads
 from gatekeeper.logs.combine import combine
 from gatekeeper.logs.conclude import conclude
 from gatekeeper.logs.framing import Framing, Outcome, Span, Step
 from gatekeeper.logs.outages import outage_of
 from gatekeeper.logs.policy_rules import PolicyRules
 from gatekeeper.logs.redact import redact
-from gatekeeper.logs.scan import Scan
+from gatekeeper.logs.scan import TAIL_BYTES, Scan
 from gatekeeper.logs.steps import (
     blame_download,
     blame_machinery,
@@ -78,19 +79,20 @@ class _Log:
 
     def _with_earlier_outage(self, reading: Reading, earlier: list[Step]) -> Reading:
         """A step can pass although its download failed, and leave the next to miss the file."""
-        if names := what_is_missing(reading):
+        if words := what_is_missing(reading):
             for step in reversed(earlier[-LAST_STEPS:]):
-                if self._may_name(step, names) and (outage := outage_of(names, self._scan(step))):
+                # Most steps that passed need no scan, as they fetch nothing of that name.
+                named = words & downloads(f"{step.script}\n{self._ending(step)}")
+                if named and (outage := outage_of(named, self._scan(step))):
                     return blame_download(reading, outage)
         return reading
 
-    def _may_name(self, step: Step, names: set[str]) -> bool:
-        """Spares the scan of most steps that passed."""
-        if step in self._scans or step not in self._waiting:
-            return True
-        window, span = self._waiting[step]
-        said = (step.script.encode() + window.data[span.start : span.end]).lower()
-        return any(name.encode() in said for name in names)
+    def _ending(self, step: Step) -> str:
+        tail = self._scans[step].tail if step in self._scans else b""
+        if step in self._waiting:
+            window, span = self._waiting[step]
+            tail += window.data[max(span.start, span.end - TAIL_BYTES) : span.end]
+        return tail.decode(errors="replace")
 
     def _read_failed(self, steps: list[Step]) -> dict[Step, Reading]:
         failed: dict[Step, Reading] = {}

@@ -8,8 +8,7 @@ from gatekeeper.logs.aftermath import (
     AFTERMATH_LINES,
     MISSING,
     OF_A_TRANSFER,
-    lacks_something,
-    missing_names,
+    may_lack,
 )
 from gatekeeper.logs.fingerprint import cut_excerpt
 from gatekeeper.logs.framing import Framing, Outcome, Step
@@ -45,13 +44,15 @@ def blame_machinery(step: Step, reading: Reading) -> Reading:
 
 
 def what_is_missing(reading: Reading) -> set[str]:
-    """The names that the root cause misses, unless a test failed for some other reason."""
+    """The words by which the root cause, and each failed test, may name something missing."""
     if not reading.causes or reading.kind is Kind.INFRA:
         return set()
     root = reading.findings[0]
-    names = missing_names(root.source if root.test or root.path_line else root.excerpt)
-    tests = (finding for finding in reading.findings if finding.test)
-    return names if names and all(lacks_something(test.source) for test in tests) else set()
+    words = may_lack(root.source if root.test or root.path_line else root.excerpt)
+    for finding in reading.findings[1:]:
+        if words and finding.test:
+            words &= may_lack(finding.source)
+    return words
 
 
 def blame_download(reading: Reading, outage: Note) -> Reading:

@@ -20,6 +20,8 @@ def same(one, other):
         "make: Target 'all' not remade because of errors.",
         "[pass] A bad name fails to parse",
         "PASS: rejects invalid input",
+        "   Dirty sums v1.0.0: couldn't read metadata",
+        "  process didn't exit successfully: `rustc --test lib.rs` (exit status: 1)",
         '  File "run.py", line 9, in main\n    hook.throw(exception)',
         "  During handling of the above exception, another exception occurred:",
     ],

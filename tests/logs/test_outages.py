@@ -115,3 +115,10 @@ def test_the_script_can_tolerate_an_outage():
     output = OUTAGE + "KeyError: 'sum'"
     assert kind(output, f"{FETCH} || true\n./check") is Kind.UNKNOWN
     assert kind(output, f"{FETCH}\n./check") is Kind.INFRA
+
+
+def test_an_error_in_other_words_must_name_the_download():
+    error = '✘ [ERROR] Could not resolve "{}"'
+    assert kind(OUTAGE + error.format("lzfast"), FETCH) is Kind.INFRA
+    assert kind(OUTAGE + error.format("./total"), FETCH) is Kind.BUILD
+    assert kind(OUTAGE + "sum.c:9:1: error: too few arguments to lzfast", FETCH) is Kind.BUILD

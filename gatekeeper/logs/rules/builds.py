@@ -68,6 +68,11 @@ RULES = (
     ),
     sums_up(
         Kind.BUILD,
+        r" +process didn't exit successfully: `\S*rustc .*\(exit (?:status|code): 1\)$",
+        "  process didn't exit successfully: `rustc --test src/lib.rs` (exit status: 1)",
+    ),
+    sums_up(
+        Kind.BUILD,
         r"collect2(?:\.exe)?: error: ld returned|.*error: linker command failed with exit code",
         "collect2: error: ld returned 1 exit status",
     ),

@@ -107,9 +107,10 @@ RULES = (
         "\tat app.Errors.fail (Errors.java:9)",
     ),
     notice(
-        r"\s*(?:\[INFO\] )?(?:Download(?:ing|ed)|Compiling|Installing|Collecting|Fetching|Unpacking"
-        r"|Setting up|Selecting|Preparing to|Requirement already|Successfully|Get:\d+|checking"
-        r"|copying|creating|adding|inflating:|byte-compiling|\[ *\d+%\]|Unable to find image"
+        r"\s*(?:\[INFO\] )?(?:Download(?:ing|ed)|Compiling|Dirty|Installing|Collecting|Fetching"
+        r"|Unpacking|Setting up|Selecting|Preparing to|Requirement already|Successfully|Get:\d+"
+        r"|checking|copying|creating|adding|inflating:|byte-compiling|\[ *\d+%\]"
+        r"|Unable to find image"
         r"|-- (?:Performing|Looking|Check|Installing|Could NOT|Found)|debconf:|SKIP:?|XFAIL:?"
         r"|PASS:|\[(?i:pass(?:ed)?|skip(?:ped)?)\]) "
         r"|.*(?:\.\. ?| - )(?:skipped|SKIPPED|ok$|OK$|PASS)"
