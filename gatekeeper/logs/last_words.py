@@ -9,6 +9,7 @@ from gatekeeper.logs.rules import classify
 from gatekeeper.logs.rules.general import CHATTER, LAST_WORDS, OUTDONE_LAST_WORDS
 from gatekeeper.logs.rules.rule import Role
 from gatekeeper.logs.scan import TAIL_BYTES, Scan
+from gatekeeper.logs.search import PatternSet
 
 MOST_LINES = 60
 ENOUGH_LINES = 3
@@ -22,7 +23,7 @@ _RECIPE = (
 )
 # npm's echo of a script, or the heading of one of a report's sections.
 _HEADING = r"> \w"
-_BETWEEN_PARAGRAPHS = f"{_COMMAND}|{_RECIPE}|{CHATTER}"
+_BETWEEN_PARAGRAPHS = PatternSet([_COMMAND, _RECIPE, CHATTER])
 
 
 def last_words(scan: Scan, notes: list[Note]) -> Note | None:
@@ -63,7 +64,7 @@ def _paragraph(scan: Scan, silent: tuple[Role, ...]) -> list[tuple[int, str]]:
     for back, row in enumerate(reversed(rows)):
         line = clean(row.rstrip(b"\r").rpartition(b"\r")[2])
         text = as_text(line)
-        if not text or matcher(_BETWEEN_PARAGRAPHS)(text):
+        if not text or _BETWEEN_PARAGRAPHS.match(line):
             if len(said) >= ENOUGH_LINES:
                 break
         elif is_frame(text) or matcher(_HEADING)(text):

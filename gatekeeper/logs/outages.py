@@ -5,6 +5,7 @@ This decides a step's kind and the order of its findings. It takes no error of t
 
 import re
 from functools import cached_property
+from itertools import islice
 from operator import attrgetter
 
 from gatekeeper.gate.findings import Kind
@@ -24,6 +25,7 @@ from gatekeeper.logs.ranking import OWN_FAULTS
 from gatekeeper.logs.rules.infrastructure import FULL_DISK, STALE_INDEX
 from gatekeeper.logs.rules.rule import OVERRIDING, Role
 from gatekeeper.logs.scan import Scan
+from gatekeeper.logs.search import Sieve
 
 # A network error further than this from the end of its step did not end it.
 NEAR_THE_END = 60
@@ -40,11 +42,13 @@ LOUD = 2
 _OF_TESTS = (
     r"(?i).*(?:assertion ?(?:error|fail)|\b[1-9]\d* (?:tests? failed|failed tests?|failed,))"
 )
-_SHRUGGED_OFF = (
-    r"(?is).*?(?:\b(?:continuing|ignoring|proceeding|carrying on|non-fatal|not fatal|from scratch"
-    r"|falling back)\b|\(ignored\)|\boptional (?:download|step|cache))"
+_SHRUGGED_OFF = Sieve(
+    [
+        r"(?i)\b(?:continuing|ignoring|proceeding|carrying on|non-fatal|not fatal|from scratch"
+        r"|falling back)\b|\(ignored\)|\boptional (?:download|step|cache)"
+    ]
 )
-_A_SIDE_JOB = r"(?is).*?(?:codecov|coveralls|coverage|telemetry|(?:restor|sav)\w* (?:\w+ )?cache)"
+_A_SIDE_JOB = Sieve([r"(?i)codecov|coveralls|coverage|telemetry|(?:restor|sav)\w* (?:\w+ )?cache"])
 _UPLOADS = rb"(?:upload|submitt|send)ing .{0,80}(?:coverage|codecov|coveralls)"
 _CLIENTS = {"curl ": "curl: ", "git ": "fatal: |error: RPC"}
 _MAY_FAIL = r".*\|\| *(?:true|:|echo\b(?!.*exit).*)$"
@@ -202,11 +206,11 @@ def _full_disk_within(notes: list[Note]) -> list[Note]:
 
 
 def _shrugged_off(outage: Note) -> bool:
-    return matcher(_SHRUGGED_OFF)(" ".join([outage.text, *_below(outage, NEXT_LINES)])) is not None
+    return bool(_SHRUGGED_OFF.occurring(" ".join([outage.text, *_below(outage, NEXT_LINES)])))
 
 
 def _is_extra(outage: Note) -> bool:
-    return _shrugged_off(outage) or matcher(_A_SIDE_JOB)(outage.text) is not None
+    return _shrugged_off(outage) or bool(_A_SIDE_JOB.occurring(outage.text))
 
 
 def _wanted(outage: Note, scan: Scan) -> set[str]:
@@ -222,7 +226,8 @@ def _said(note: Note) -> str:
 def _below(note: Note, most: int | None) -> list[str]:
     if isinstance(note.context, list):
         return note.context[:most]
-    return [as_text(line) for line in map(clean, note.context.splitlines()[1:]) if line][:most]
+    lines = filter(None, map(clean, note.context.splitlines()[1:]))
+    return list(map(as_text, islice(lines, most)))
 
 
 def _tested_until(notes: list[Note], scan: Scan) -> int:

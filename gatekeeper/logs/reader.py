@@ -79,7 +79,7 @@ class _Log:
 
     def _with_earlier_outage(self, reading: Reading, earlier: list[Step]) -> Reading:
         """A step can pass although its download failed, and leave the next to miss the file."""
-        if words := what_is_missing(reading):
+        if earlier and (words := what_is_missing(reading)):
             for step in reversed(earlier[-LAST_STEPS:]):
                 # Most steps that passed need no scan, as they fetch nothing of that name.
                 named = words & downloads(f"{step.script}\n{self._ending(step)}")
