@@ -137,3 +137,16 @@ def test_earlier_use_of_the_branchs_name_casts_no_doubt(world, fork):
     pr.start_run("CI").finish()
 
     assert world.gate(pr).state == "ready"
+
+
+def test_a_merged_prs_failure_against_main_excuses_nothing_on_the_branch(world):
+    merged = world.open_pick()
+    twin = into_main(world, merged)
+    merged.start_run("CI").finish()
+    twin.start_run("CI").finish(failing=fails(NEW))
+    merged.merge(bypass=True)
+    twin.close()
+    pr = world.open_pick()
+    pr.start_run("CI").finish(failing=fails(NEW))
+
+    assert "new_failure" in world.codes(pr)
