@@ -13,7 +13,7 @@ from gatekeeper.gate.runs import Run
 from gatekeeper.github.pages import PAGE_SIZE
 from gatekeeper.github.pulls import Pull, State
 from gatekeeper.picks import HistoryError
-from gatekeeper.service.gather.pull_runs import last_retarget, rivals_of, tested_pull, with_doubts
+from gatekeeper.service.gather.pull_runs import runs_as_evidence
 from gatekeeper.service.gather.snapshot import Checkout
 from gatekeeper.store import history
 
@@ -112,12 +112,8 @@ class Neighbours:
         runs = repo.results.runs_on(pull.head_sha, lambda path: path == like.pipeline)
         same = (like.provider, like.pipeline)
         runs = [run for run in runs if (run.provider, run.pipeline) == same]
-        events = repo.api.issues.events(pull.number) if runs else []
-        runs = [run for run in runs if tested_pull(run, pull, last_retarget(events))]
-        if not any(run.outcome.went_wrong for run in runs):
-            return runs
+        marked = runs_as_evidence(repo, pull, runs)
         # A failure that may be of a PR into another base says nothing of this one.
-        marked = with_doubts(pull, runs, events, rivals_of(repo, pull, runs), files=())
         return [run for run in marked if not (run.contested and run.outcome.went_wrong)]
 
     def learned(self, reported: Collection[str]) -> list[Expectation]:

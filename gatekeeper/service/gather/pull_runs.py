@@ -19,6 +19,18 @@ def last_retarget(events: Iterable[IssueEvent]) -> datetime | None:
     return max((each.created_at for each in events if each.is_retarget), default=None)
 
 
+def runs_as_evidence(
+    repo: Repo, pull: Pull, listed: Sequence[Run], files: Sequence[Workflow] = ()
+) -> tuple[Run, ...]:
+    """Of a PR that speaks for its branch, the runs that tested it, with their doubts."""
+    events = repo.api.issues.events(pull.number) if listed else []
+    retargeted_at = last_retarget(events)
+    runs = [run for run in listed if tested_pull(run, pull, retargeted_at)]
+    # Which PR a run was for matters only where one went wrong.
+    rivals = rivals_of(repo, pull, runs) if any(run.outcome.went_wrong for run in runs) else []
+    return with_doubts(pull, runs, events, rivals, files)
+
+
 def tested_pull(run: Run, pull: Pull, retargeted_at: datetime | None) -> bool:
     """Whether the run tested this PR against its present base."""
     return not (predates(run, retargeted_at) or _is_another_pulls(run, pull))

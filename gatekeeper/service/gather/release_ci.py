@@ -12,7 +12,7 @@ from gatekeeper.gate.workflows.triggers import trigger_for
 from gatekeeper.github.pulls import Pull
 from gatekeeper.service.gather.ci import expected_workflows, required_pipelines, with_evidence
 from gatekeeper.service.gather.neighbours import Neighbours
-from gatekeeper.service.gather.pull_runs import last_retarget, rivals_of, tested_pull, with_doubts
+from gatekeeper.service.gather.pull_runs import runs_as_evidence
 from gatekeeper.service.gather.snapshot import Checkout
 from gatekeeper.store import history
 
@@ -79,15 +79,11 @@ def _pull_runs(checkout: Checkout, pull: Pull, taken: Collection[str]) -> list[R
     repo, git = checkout.repo, checkout.history
     listed = repo.results.runs_on(pull.head_sha, lambda path: path not in taken)
     runs = [run for run in listed if run.pipeline not in taken]
-    events = repo.api.issues.events(pull.number) if runs else []
-    runs = [run for run in runs if tested_pull(run, pull, last_retarget(events))]
-    # Another PR's pass matters only where it could replace something.
-    rivals = rivals_of(repo, pull, runs) if any(run.outcome.went_wrong for run in runs) else []
     files = [*checkout.default_workflows(), *checkout.workflows(checkout.tip)]
     runs = [
         # A draft can't be merged on what it skipped, but a release could be tagged on it.
         replace(run, for_draft=run.for_draft or (pull.draft and run.event in PULL_EVENTS))
-        for run in with_doubts(pull, runs, events, rivals, files)
+        for run in runs_as_evidence(repo, pull, runs, files)
     ]
     if not runs or git.tree_id(pull.head_sha) == git.tree_id(checkout.tip):
         return runs
