@@ -72,7 +72,7 @@ class Ledger:
 
     def _older_lines(self) -> list[str]:
         """A line that has not moved since this one was cut has nothing newer than the cut."""
-        git, checkout, cut = self.git, self.checkout, self.checkout.cut_at()
+        git, checkout, cut = self.git, self.checkout, self.checkout.cut_at
         lines = checkout.snapshot.older_lines(checkout.branch)
         return [
             line

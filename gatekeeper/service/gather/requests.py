@@ -107,7 +107,7 @@ class _Finder:
         if len(listed) > MOST_LISTED:
             raise GatekeeperError(f"{origin}: over {MOST_LISTED:,} issues and PRs. Split them up.")
         # A milestone also holds all that was merged before the branch was cut.
-        since = self.checkout.cut_at() - _CLOCK_SLACK
+        since = self.checkout.cut_at - _CLOCK_SLACK
         for issue in listed:
             if issue.is_pull and not (issue.closed_at and issue.closed_at < since):
                 yield Request(issue.number, via, origin, utc_now()), issue

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from gatekeeper.errors import GatekeeperError, Unavailable
 from gatekeeper.gate.commits import PickReport, SourcePull
@@ -120,6 +120,7 @@ class Checkout:
     def policy(self) -> Policy:
         return self.snapshot.policy
 
+    @cached_property
     def cut_at(self) -> datetime:
         """When it left main. Merging it back into main moves their merge base, but not this."""
         git = self.history
