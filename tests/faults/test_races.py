@@ -69,13 +69,7 @@ def test_rerun_that_begins_during_the_first_look_stops_the_green(world, unjudged
 
 
 def test_rerun_that_begins_as_a_merge_group_turns_green_stops_the_green(world, monkeypatch):
-    on = ["pull_request", "merge_group"]
-    world.repo.add_workflow("ci.yml", "CI", ["test"], on=on, branch=RELEASE)
-    pr = world.open_pick()
-    pr.start_run("CI").finish()
-    world.drain()
-    queued = pr.enqueue()
-    run = world.repo.start_run("CI", queued.branch, event="merge_group", sha=queued.head)
+    _, queued, run = world.queue_pick()
     assert world.gate(queued).state == "waiting"
 
     run.finish()

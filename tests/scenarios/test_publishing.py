@@ -175,13 +175,7 @@ def test_merge_queue_commit_is_judged_with_its_prs_waivers(world):
 
 
 def test_an_outage_in_judging_a_pr_does_not_throw_it_out_of_the_queue(world):
-    on = ["pull_request", "merge_group"]
-    world.repo.add_workflow("ci.yml", "CI", ["test"], on=on, branch=RELEASE)
-    pr = world.open_pick()
-    pr.start_run("CI").finish()
-    world.drain()
-    group = pr.enqueue()
-    run = world.repo.start_run("CI", group.branch, event="merge_group", sha=group.head)
+    pr, group, run = world.queue_pick()
     world.drain()
 
     world.github.faults.add(f"GET */pulls/{pr.number}", "error", times=None)

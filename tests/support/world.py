@@ -66,6 +66,17 @@ class World:
         """An open PR that faithfully picks a new fix from main. No CI has started."""
         return self.repo.open_pr(base, "Cherry-pick a fix", picks=[self.land_fix()], **options)
 
+    def queue_pick(self):
+        """A green PR, its merge group, and the group's run, which has just begun."""
+        on = ["pull_request", "merge_group"]
+        self.repo.add_workflow("ci.yml", "CI", ["test"], on=on, branch=RELEASE)
+        pr = self.open_pick()
+        pr.start_run("CI").finish()
+        self.drain()
+        group = pr.enqueue()
+        run = self.repo.start_run("CI", group.branch, event="merge_group", sha=group.head)
+        return pr, group, run
+
     def handle(self):
         """The repository as the service's use cases take it."""
         return self.service.repo(self.repo.id)
