@@ -16,7 +16,7 @@ from gatekeeper.gate.workflows import file_names, is_paperwork
 _SUMMARIES = {
     Origin.WORKFLOW: "Its triggers match this commit, but it has not reported.",
     Origin.UNREAD_WORKFLOW: "It has not reported, and its file can't be read to tell if it should.",
-    Origin.SHARED_BRANCH: "Its run may have been for another PR from the same branch.",
+    Origin.SHARED_BRANCH: "Its run may have been for another PR with the same head.",
     Origin.POLICY: f"{POLICY_PATH} requires it, but it has not reported.",
     Origin.BRANCH_RULE: "The branch's rules require it, but it has not reported.",
     Origin.LEARNED: "It reported on all recent PRs, but not on this one.",

@@ -129,7 +129,7 @@ class Run:
     pipeline_id: str = ""
     # It began while its PR was a draft, which that PR no longer is.
     for_draft: bool = False
-    # It may have been for a PR from the same branch into another base, so it replaces no other run.
+    # It may have been for a PR with the same head into another base, so it replaces no other run.
     contested: bool = False
 
     def key(self, job: Job) -> JobKey:

@@ -294,3 +294,26 @@ def test_a_pass_for_a_pr_into_main_does_not_clear_the_tip(desk):
     pr.merge(bypass=True)
 
     assert "new_failure" in desk.open_codes("rel-2.0")
+
+
+def test_a_lone_pass_that_may_be_of_a_pr_into_main_did_not_test_the_tip(desk):
+    without_ci_on_pushes(desk)
+    pr = desk.world.open_pick()
+    twin = desk.repo.open_pr("main", head=pr.head, branch=pr.branch)
+    twin.start_run("CI").finish()
+    twin.close()
+    pr.merge(bypass=True)
+
+    assert desk.open_codes() == ["not_started"]
+
+
+def test_a_pr_into_main_that_stays_open_does_not_hide_the_last_prs_failure(desk):
+    for branch in ("main", RELEASE):
+        desk.repo.add_workflow("gpu.yml", "GPU", ["gpu"], on={"pull_request": None}, branch=branch)
+    pr = desk.world.open_pick()
+    pr.start_run("GPU").finish(failing={"gpu": logs.pytest_failure("t.py::a")})
+    desk.repo.open_pr("main", head=pr.head, branch=pr.branch)
+    pr.merge(bypass=True)
+    desk.pass_ci()
+
+    assert "new_failure" in desk.open_codes()

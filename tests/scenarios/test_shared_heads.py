@@ -150,3 +150,110 @@ def test_a_merged_prs_failure_against_main_excuses_nothing_on_the_branch(world):
     pr.start_run("CI").finish(failing=fails(NEW))
 
     assert "new_failure" in world.codes(pr)
+
+
+@pytest.mark.parametrize("fork", [False, True])
+def test_closing_the_other_pr_does_not_make_its_run_this_ones(world, fork):
+    pr = world.open_pick(fork=fork)
+    twin = into_main(world, pr)
+    twin.start_run("CI").finish()
+    twin.close()
+    assert "another PR" in world.item(pr, "not_started").summary
+
+    pr.start_run("CI").finish()
+    assert world.gate(pr).state == "ready"
+
+
+def test_reopening_the_other_pr_does_not_make_up_the_number(world):
+    pr = world.open_pick()
+    twin = into_main(world, pr)
+    twin.start_run("CI").finish()
+    twin.close()
+    twin.reopen()
+    twin.start_run("CI").finish()
+
+    assert "another PR" in world.item(pr, "not_started").summary
+
+
+def skipped_draft(world):
+    on = "{pull_request: {types: [opened, synchronize, reopened, ready_for_review]}}"
+    job = '{if: "!github.event.pull_request.draft", steps: [run: make]}'
+    for branch in ("main", RELEASE):
+        text = f"{{name: CI, on: {on}, jobs: {{test: {job}}}}}"
+        world.repo.commit(branch, {".github/workflows/ci.yml": text}, "Spare drafts")
+    pr = world.open_pick(draft=True)
+    twin = into_main(world, pr)
+    pr.start_run("CI").job("test").skip()
+    return pr, twin
+
+
+def test_a_drafts_skip_gives_way_to_the_run_that_follows_its_readiness(world):
+    pr, twin = skipped_draft(world)
+    twin.start_run("CI").finish()
+    pr.mark_ready()
+    assert "untested" in world.codes(pr)
+
+    pr.start_run("CI").finish()
+    assert world.gate(pr).state == "ready"
+
+
+@pytest.mark.parametrize("is_reopened", [False, True])
+def test_a_drafts_skip_does_not_give_way_to_the_other_prs_run(world, is_reopened):
+    pr, twin = skipped_draft(world)
+    if is_reopened:
+        twin.start_run("CI").finish()
+    pr.mark_ready()
+    if is_reopened:
+        twin.close()
+        twin.reopen()
+    twin.start_run("CI").finish()
+
+    assert "untested" in world.codes(pr)
+
+
+def report(world, pr, state, path):
+    """As a CI that is not set up."""
+    world.repo.tick()
+    world.repo.set_status(pr.head, "gpu", state, f"https://ci.example/{path}")
+
+
+def with_passing_twin(world, **options):
+    pr = world.open_pick()
+    twin = into_main(world, pr, **options)
+    for each in (pr, twin):
+        each.start_run("CI").finish()
+    return pr, twin
+
+
+@pytest.mark.parametrize("elsewhere", [{}, {"branch": "copy"}])
+def test_a_status_that_names_no_pr_clears_no_failure_of_a_shared_head(world, elsewhere):
+    pr, twin = with_passing_twin(world, **elsewhere)
+    report(world, pr, "failure", "builds/71")
+    report(world, pr, "success", "builds/72")
+    assert world.gate(pr).state == "blocked"
+
+    twin.close()
+    report(world, pr, "success", "builds/73")
+    assert world.gate(pr).state == "ready"
+
+
+def test_one_status_does_not_do_for_two_prs(world):
+    pr, _ = with_passing_twin(world)
+    world.repo.set_status(pr.head, "license/cla", "success")
+    report(world, pr, "success", "builds/71")
+    assert [item.subject for item in world.verdict(pr).open_items] == ["gpu"]
+
+    report(world, pr, "success", "builds/72")
+    world.settle()
+    assert pr.gate.state == "ready"
+
+
+@pytest.mark.parametrize("link", ["job/gpu/job/PR-{}/9/", "pr-logs/pull/acme_runtime/{}/gpu/99"])
+@pytest.mark.parametrize("is_ours", [False, True])
+def test_a_status_is_of_the_pr_that_its_link_names(world, link, is_ours):
+    pr, twin = with_passing_twin(world)
+    failing, passing = (pr, twin) if is_ours else (twin, pr)
+    report(world, pr, "failure", link.format(failing.number))
+    report(world, pr, "success", link.format(passing.number))
+
+    assert world.codes(pr) - {"faithful", "passed"} == ({"unreadable"} if is_ours else set())

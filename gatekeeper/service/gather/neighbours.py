@@ -112,7 +112,7 @@ class Neighbours:
         runs = repo.results.runs_on(pull.head_sha, lambda path: path == like.pipeline)
         same = (like.provider, like.pipeline)
         runs = [run for run in runs if (run.provider, run.pipeline) == same]
-        marked = runs_as_evidence(repo, pull, runs)
+        marked = runs_as_evidence(repo, pull, runs).runs
         # A failure that may be of a PR into another base says nothing of this one.
         return [run for run in marked if not (run.contested and run.outcome.went_wrong)]
 

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from gatekeeper.gate.codes import TICKED_BY_REVIEW
 from gatekeeper.gate.commits import PickReport
 from gatekeeper.gate.facts import CiFacts, Expectation, Facts, Origin, RerunFacts
+from gatekeeper.gate.pipeline_items import judged_pipelines
 from gatekeeper.gate.runs import ACTIONS, JobKey, Outcome, Run
 from gatekeeper.gate.workflows import (
     Workflow,
@@ -30,15 +31,7 @@ from gatekeeper.service.gather.ci import (
 from gatekeeper.service.gather.evidence import record_runs
 from gatekeeper.service.gather.neighbours import Neighbours
 from gatekeeper.service.gather.people import approvals_of, pushed_by_managers, stored_waivers
-from gatekeeper.service.gather.pull_runs import (
-    last_retarget,
-    predates,
-    rivals_of,
-    tested_pull,
-    too_few_runs,
-    with_bases,
-    with_doubts,
-)
+from gatekeeper.service.gather.pull_runs import last_retarget, predates, runs_of_pull, with_bases
 from gatekeeper.service.gather.snapshot import Checkout, Snapshot
 from gatekeeper.service.ledger import unrequested_sources
 from gatekeeper.store import branches, history, pulls, reruns
@@ -65,26 +58,25 @@ def gather_pull(snapshot: Snapshot, pull: Pull, now: datetime, may_rerun: bool =
         listing_neighbours.result()
     retargeted_at = last_retarget(events)
     rewrites = (each.created_at for each in events if each.is_retarget or each.is_force_push)
-    runs = tuple(run for run in listing.result() if tested_pull(run, pull, retargeted_at))
-    rivals = rivals_of(repo, pull, runs)
     files = _Workflows.of(checkout, pull, report)
     either = [*files.on_main, *files.merged]
-    marked = with_doubts(pull, runs, events, rivals, either)
+    runs, unproved = runs_of_pull(repo, pull, listing.result(), events, either)
 
     ci = CiFacts(
         head=pull.head_sha,
         branch=branch,
         since=max(filter(None, [head_seen_at(snapshot, pull, now), retargeted_at])),
-        runs=marked if report.merge_base == checkout.tip else with_bases(repo, pull, marked),
+        runs=runs if report.merge_base == checkout.tip else with_bases(repo, pull, runs),
         workflows={each.path: each for each in either},
         filtered_out=any(filtered_out(w, branch, report.changed_files) for w in files.merged),
         failed_on_earlier_heads=_failed_on_earlier_heads(checkout, pull, report),
     )
     triggered = expected_workflows(repo, ci, _triggered(checkout, pull, report, files))
-    recent = [run for run in listing.result() if not predates(run, retargeted_at)]
-    shared = too_few_runs(pull, recent, rivals, either)
+    outside = (p.latest for p in judged_pipelines(ci, policy) if p.latest.provider != ACTIONS)
+    shared = {run.pipeline: run.title for run in outside if run.pipeline in unproved}
     expected = [
-        *(replace(w, origin=Origin.SHARED_BRANCH) if w.name in shared else w for w in triggered),
+        *(replace(w, origin=Origin.SHARED_BRANCH) if w.name in unproved else w for w in triggered),
+        *(Expectation(Origin.SHARED_BRANCH, *each) for each in shared.items()),
         *listing_required.result(),
         *_left_behind([run for run in listing.result() if predates(run, retargeted_at)]),
         *neighbours.learned({run.pipeline for run in runs}),

@@ -1,18 +1,25 @@
 """Which of the runs on a PR's head tested that PR, and on which commit of its base."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
+from typing import NamedTuple
 
 from gatekeeper.gate.grouping import grouped
 from gatekeeper.gate.runs import ACTIONS, PULL_EVENTS, REPORTED, Run
 from gatekeeper.gate.workflows import Workflow
-from gatekeeper.gate.workflows.triggers import trigger_for
 from gatekeeper.github.errors import Refused
 from gatekeeper.github.issues import IssueEvent
 from gatekeeper.github.pulls import Pull
 from gatekeeper.service.context import Repo
+from gatekeeper.service.gather.rivals import find_rivals, is_for_a_pull, names_no_pull
+
+
+class PullRuns(NamedTuple):
+    # Those that may have tested the PR against its present base, with their doubts.
+    runs: tuple[Run, ...]
+    # The pipelines whose runs are so few that all may have been for other PRs.
+    unproved: frozenset[str]
 
 
 def last_retarget(events: Iterable[IssueEvent]) -> datetime | None:
@@ -21,19 +28,52 @@ def last_retarget(events: Iterable[IssueEvent]) -> datetime | None:
 
 def runs_as_evidence(
     repo: Repo, pull: Pull, listed: Sequence[Run], files: Sequence[Workflow] = ()
-) -> tuple[Run, ...]:
-    """Of a PR that speaks for its branch, the runs that tested it, with their doubts."""
+) -> PullRuns:
+    """Of a PR that speaks for its branch."""
     events = repo.api.issues.events(pull.number) if listed else []
+    return runs_of_pull(repo, pull, listed, events, files)
+
+
+def runs_of_pull(
+    repo: Repo,
+    pull: Pull,
+    listed: Sequence[Run],
+    events: Sequence[IssueEvent],
+    files: Sequence[Workflow],
+) -> PullRuns:
+    """GitHub does not say whether a run was for a draft, nor for which of its branch's PRs."""
     retargeted_at = last_retarget(events)
-    runs = [run for run in listed if tested_pull(run, pull, retargeted_at)]
-    # Which PR a run was for matters only where one went wrong.
-    rivals = rivals_of(repo, pull, runs) if any(run.outcome.went_wrong for run in runs) else []
-    return with_doubts(pull, runs, events, rivals, files)
+    recent = [run for run in listed if not predates(run, retargeted_at)]
+    rivals = find_rivals(repo, pull, recent, files)
+    of_branch = (run for run in recent if is_for_a_pull(run) and _is_from(run, pull))
+    alike = grouped(of_branch, lambda run: (run.pipeline, run.event))
 
+    def marked(run: Run) -> Run:
+        readied_at = None if pull.draft else _readied_after(events, run.created_at)
+        contested, others = rivals.contest(run), alike[run.pipeline, run.event]
+        # No run replaces a contested one, so its skips are let off once the PR has had another.
+        is_made_up = (
+            contested
+            and readied_at
+            and any(each.created_at >= readied_at for each in others)
+            and not rivals.may_have_started_all(others, readied_at)
+        )
+        return replace(run, for_draft=bool(readied_at and not is_made_up), contested=contested)
 
-def tested_pull(run: Run, pull: Pull, retargeted_at: datetime | None) -> bool:
-    """Whether the run tested this PR against its present base."""
-    return not (predates(run, retargeted_at) or _is_another_pulls(run, pull))
+    runs, unproved = list[Run](), set[str]()
+    for run in (each for each in recent if not _is_another_pulls(each, pull)):
+        if is_for_a_pull(run):
+            runs.append(marked(run))
+            if rivals.may_have_started_all(alike[run.pipeline, run.event], pull.created_at):
+                unproved.add(run.pipeline)
+        elif names_no_pull(run) and rivals.of_commit:
+            parts, may_all_be_theirs = rivals.divide(run)
+            runs += parts
+            if may_all_be_theirs:
+                unproved.add(run.pipeline)
+        else:
+            runs.append(run)
+    return PullRuns(tuple(runs), frozenset(unproved))
 
 
 def predates(run: Run, retargeted_at: datetime | None) -> bool:
@@ -46,8 +86,12 @@ def predates(run: Run, retargeted_at: datetime | None) -> bool:
 def _is_another_pulls(run: Run, pull: Pull) -> bool:
     if run.event not in PULL_EVENTS:
         return False
-    if run.provider == ACTIONS and (run.created_at < pull.created_at or not _is_from(run, pull)):
-        return True
+    if run.provider == ACTIONS:
+        if run.created_at < pull.created_at or not _is_from(run, pull):
+            return True
+        if pull.closed_at and run.created_at <= pull.closed_at:
+            # GitHub ties a run only to the PRs that are open now.
+            return False
     is_tied = any(number == pull.number or base == pull.base_ref for number, base in run.pulls)
     return bool(run.pulls) and not is_tied
 
@@ -58,82 +102,12 @@ def _is_from(run: Run, pull: Pull) -> bool:
     return run.branch in ("", pull.head_ref) and len(homes) < 2
 
 
-def rivals_of(repo: Repo, pull: Pull, runs: Sequence[Run]) -> list[Pull]:
-    """The PRs from the same branch into another base. They are asked for only on a sign of one."""
-    for_pulls = _for_pulls(runs)
-    # GitHub ties a run to the open PRs of its branch, unless that is a fork's.
-    may_be_shared = any(len(run.pulls) != 1 for run in for_pulls)
-    if not (may_be_shared or _a_pass_may_replace(for_pulls)):
-        return []
-    return [each for each in repo.api.pulls.from_branch_of(pull) if each.base_ref != pull.base_ref]
-
-
-def with_doubts(
-    pull: Pull,
-    runs: Sequence[Run],
-    events: Sequence[IssueEvent],
-    rivals: Sequence[Pull],
-    files: Sequence[Workflow],
-) -> tuple[Run, ...]:
-    """GitHub does not say whether a run was for a draft, nor for which of its branch's PRs."""
-    for_pulls = _for_pulls(runs)
-
-    def marked(run: Run) -> Run:
-        return replace(
-            run,
-            for_draft=not pull.draft and _was_draft(events, run.created_at),
-            contested=any(_may_be_for(each, run, files) for each in rivals),
-        )
-
-    return tuple(marked(run) if run in for_pulls else run for run in runs)
-
-
-def too_few_runs(
-    pull: Pull, runs: Sequence[Run], rivals: Sequence[Pull], files: Sequence[Workflow]
-) -> set[str]:
-    """The workflows whose runs since the PR was opened are so few that all may be the rivals'."""
-    found = set()
-    of_branch = (run for run in _for_pulls(runs) if _is_from(run, pull))
-    for (path, event), alike in grouped(of_branch, lambda run: (run.pipeline, run.event)).items():
-        before = [run.created_at for run in alike if run.created_at < pull.created_at]
-        since = [run.created_at for run in alike if run.created_at >= pull.created_at]
-        owed = [
-            rival
-            for rival in rivals
-            if any(each.path == path and trigger_for(each, event, rival.base_ref) for each in files)
-            and not any(_was_open(rival, at) for at in before)
-        ]
-        claims = [{rival.number for rival in owed if _was_open(rival, at)} for at in since]
-        if claims and all(claims) and len(claims) <= len(set[int]().union(*claims)):
-            found.add(path)
-    return found
-
-
-def _for_pulls(runs: Iterable[Run]) -> list[Run]:
-    return [run for run in runs if run.provider == ACTIONS and run.event in PULL_EVENTS]
-
-
-def _may_be_for(rival: Pull, run: Run, files: Sequence[Workflow]) -> bool:
-    triggers = [each.triggers.get(run.event) for each in files if each.path == run.pipeline]
-    is_ruled_out = triggers and all(each and not each.covers(rival.base_ref) for each in triggers)
-    return not is_ruled_out and _was_open(rival, run.created_at)
-
-
-def _was_open(pull: Pull, moment: datetime) -> bool:
-    return pull.created_at <= moment <= (pull.closed_at or moment)
-
-
-def _was_draft(events: Iterable[IssueEvent], moment: datetime) -> bool:
-    later = sorted(
-        (each for each in events if each.created_at > moment), key=lambda e: e.created_at
-    )
-    turns = (each.event for each in later if each.event in ("ready_for_review", "convert_to_draft"))
-    return next(turns, None) == "ready_for_review"
-
-
-def _a_pass_may_replace(runs: Sequence[Run]) -> bool:
-    counts = Counter((run.pipeline, run.event) for run in runs)
-    return any(counts[run.pipeline, run.event] > 1 for run in runs if run.outcome.went_wrong)
+def _readied_after(events: Iterable[IssueEvent], moment: datetime) -> datetime | None:
+    """When the PR stopped being the draft that it was at this moment, if it was one."""
+    turns = (each for each in events if each.event in ("ready_for_review", "convert_to_draft"))
+    later = (each for each in turns if each.created_at > moment)
+    turn = min(later, key=lambda each: each.created_at, default=None)
+    return turn.created_at if turn and turn.event == "ready_for_review" else None
 
 
 def with_bases(repo: Repo, pull: Pull, runs: Sequence[Run]) -> tuple[Run, ...]:

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from gatekeeper.gate.facts import CiFacts, Expectation, Origin
 from gatekeeper.gate.release_jobs import without_release_jobs
-from gatekeeper.gate.runs import ACTIONS, PULL_EVENTS, Run
+from gatekeeper.gate.runs import ACTIONS, PULL_EVENTS, Outcome, Run
 from gatekeeper.gate.workflows import Workflow, expected_on_pull, pull_events, runs_on_push
 from gatekeeper.gate.workflows.triggers import trigger_for
 from gatekeeper.github.pulls import Pull
@@ -80,10 +80,12 @@ def _pull_runs(checkout: Checkout, pull: Pull, taken: Collection[str]) -> list[R
     listed = repo.results.runs_on(pull.head_sha, lambda path: path not in taken)
     runs = [run for run in listed if run.pipeline not in taken]
     files = [*checkout.default_workflows(), *checkout.workflows(checkout.tip)]
+    marked, unproved = runs_as_evidence(repo, pull, runs, files)
     runs = [
         # A draft can't be merged on what it skipped, but a release could be tagged on it.
         replace(run, for_draft=run.for_draft or (pull.draft and run.event in PULL_EVENTS))
-        for run in runs_as_evidence(repo, pull, runs, files)
+        for run in marked
+        if run.pipeline not in unproved or run.outcome is not Outcome.PASSED
     ]
     if not runs or git.tree_id(pull.head_sha) == git.tree_id(checkout.tip):
         return runs
