@@ -29,6 +29,8 @@ _app = lru_cache(maxsize=4)(App)
 class Service:
     settings: Settings
     database: Database
+    # Whether its reads may spend the share of GitHub's quota that is kept for urgent work.
+    may_use_reserve: bool = False
 
     @property
     def has_app(self) -> bool:
@@ -73,7 +75,8 @@ class Repo:
 
     @cached_property
     def api(self) -> RepoApi:
-        return self.github.repo(self.record.full_name)
+        api = self.github.repo(self.record.full_name)
+        return api.urgent() if self.service.may_use_reserve else api
 
     @cached_property
     def mirror(self) -> "Mirror":

@@ -6,6 +6,7 @@ have to take a green back never waits: if it can't read, it withdraws the green 
 
 import random
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from gatekeeper.gate.codes import State
 from gatekeeper.gate.verdict import Verdict
@@ -27,18 +28,24 @@ SPREAD = {
 }
 
 
-def put_off_until(repo: Repo, lease: Lease) -> datetime | None:
-    """None if the task may run now."""
-    if not repo.github.wait_for(Priority.BACKGROUND):
-        return None
+class Turn(NamedTuple):
+    # None if the task may run now.
+    put_off_until: datetime | None = None
+    may_use_reserve: bool = False
+
+
+def turn_of(repo: Repo, lease: Lease) -> Turn:
     with repo.database.reading() as conn:
         priority, green = _standing(conn, lease)
-    if priority is None or not (wait := repo.github.wait_for(priority)):
-        return None
+    if priority is None:
+        return Turn()
+    if not (wait := repo.github.wait_for(priority)):
+        # It may be the first to learn that the quota is spent, which is no reason to lose a green.
+        return Turn(may_use_reserve=green is not None)
     until = utc_now() + timedelta(seconds=wait + random.uniform(0, SPREAD[priority]))
     if green and green.changes_at:
-        return min(until, green.changes_at) if green.changes_at > utc_now() else None
-    return until
+        return Turn(min(until, green.changes_at) if green.changes_at > utc_now() else None)
+    return Turn(until)
 
 
 def _standing(conn: Connection, lease: Lease) -> tuple[Priority | None, Verdict | None]:

@@ -1,11 +1,12 @@
 """Where the workers enter the service."""
 
 import importlib
+from dataclasses import replace
 from datetime import datetime
 
 from gatekeeper.service import due
 from gatekeeper.service.context import Service
-from gatekeeper.service.giving_way import put_off_until
+from gatekeeper.service.giving_way import turn_of
 from gatekeeper.settings import Settings
 from gatekeeper.store.database import Database
 from gatekeeper.store.leases import Lease
@@ -15,8 +16,11 @@ from gatekeeper.store.queue import mark_due
 def perform(settings: Settings, database: Database, lease: Lease) -> datetime | None:
     """Run one task, and say when it is next due."""
     service = Service(settings, database)
-    if (repo := service.repo(lease.task.repo_id)) and (later := put_off_until(repo, lease)):
-        return later
+    if repo := service.repo(lease.task.repo_id):
+        later, may_use_reserve = turn_of(repo, lease)
+        if later:
+            return later
+        service = replace(service, may_use_reserve=may_use_reserve)
     job = importlib.import_module(f"gatekeeper.service.jobs.{lease.task.kind}")
     next_due: datetime | None = job.run(service, lease)
     return next_due

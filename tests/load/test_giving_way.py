@@ -3,7 +3,9 @@
 from datetime import timedelta
 
 from gatekeeper.sandbox import logs
+from gatekeeper.service import due
 from gatekeeper.store import releases
+from gatekeeper.store.queue import mark_due
 from tests.support.world import RELEASE
 
 
@@ -14,13 +16,27 @@ def green(world):
     return pr, run
 
 
-def leave(world, share):
-    """Have only this share of the hour's quota left, and let the service find that out."""
+def spend(world, share_left):
     github = world.github
     caller = github.tokens.caller(github.installation_token(world.repo))
-    github.quota.allowance(caller).used = round(github.quota.limit * (1 - share))
+    github.quota.allowance(caller).used = round(github.quota.limit * (1 - share_left))
+
+
+def leave(world, share):
+    """Have only this share of the hour's quota left, and let the service find that out."""
+    spend(world, share)
     world.handle().api.urgent().get()
-    github.journal.clear()
+    world.github.journal.clear()
+
+
+def test_the_routine_look_that_finds_the_quota_spent_keeps_its_green(world):
+    pr, _ = green(world)
+    world.sweep()
+    spend(world, 0.05)
+    with world.database.transaction() as conn:
+        mark_due(conn, due.pull(world.repo.id, pr.number), routine=True)
+    world.drain(keep_going=True)
+    assert pr.gate.state == "ready"
 
 
 def test_sweeps_give_way_and_leave_a_green_alone(world):
