@@ -301,3 +301,17 @@ def test_last_merged_pr_stands_in_though_many_were_opened_since(world, monkeypat
     mending.merge(bypass=True)
 
     assert f"#{mending.number}" in world.item(failing_pick(world, OLD), "new_failure").summary
+
+
+def test_last_merged_pr_stands_in_though_a_whole_page_was_opened_since(world):
+    world.github.webhooks.drop()
+    mending = world.open_pick()
+    for _ in range(100):
+        world.repo.open_pr(RELEASE, "Abandoned").close()
+    failing_pick(world, OLD).merge(bypass=True)
+    mending.update_branch()
+    mending.start_run("CI").finish()
+    mending.merge(bypass=True)
+    pr = failing_pick(world, OLD)
+
+    assert f"#{mending.number}" in world.item(pr, "new_failure").summary

@@ -1,9 +1,10 @@
 """What other PRs into the same branch can tell: they are often the only CI that it has."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
+from heapq import nlargest
 from itertools import dropwhile, islice
 from typing import NamedTuple
 
@@ -44,24 +45,41 @@ class Neighbours:
     @cached_property
     def pulls(self) -> list[Pull]:
         """The most recent first."""
-        return self._recent("all", self.checkout.branch)
-
-    def _recent(self, state: State, base: str) -> list[Pull]:
-        listed = self.checkout.repo.api.pulls.each(state=state, base=base)
-        since = self.now - timedelta(days=self.checkout.policy.baseline_days)
-        listed = dropwhile(lambda pull: pull.created_at > self.now + CLOCK_SKEW, listed)
-        page = list(islice(listed, PAGE_SIZE))
+        page = self._newest("all", self.checkout.branch)
         # What was merged last speaks for the branch, however long ago it was opened.
-        merged = sorted((p for p in page if p.merged), key=lambda p: p.closed_at or p.updated_at)
-        last_merged = {pull.number for pull in merged[-MOST_MERGED:]}
-        older = (pull for pull in page[MOST_NEIGHBOURS:] if pull.number in last_merged)
-        return [
-            pull
-            for pull in [*page[:MOST_NEIGHBOURS], *older]
-            if pull.number != self.number
-            and pull.head_sha != self.head
-            and since <= pull.updated_at
-        ]
+        merged = self._last_merged(page if len(page) < PAGE_SIZE else None)
+        by_number = {pull.number: pull for pull in [*page[:MOST_NEIGHBOURS], *merged]}
+        return self._usable(by_number[number] for number in sorted(by_number, reverse=True))
+
+    @property
+    def _since(self) -> datetime:
+        return self.now - timedelta(days=self.checkout.policy.baseline_days)
+
+    def _newest(self, state: State, base: str) -> list[Pull]:
+        listed = self.checkout.repo.api.pulls.each(state=state, base=base)
+        listed = dropwhile(lambda pull: pull.created_at > self.now + CLOCK_SKEW, listed)
+        return list(islice(listed, PAGE_SIZE))
+
+    def _last_merged(self, every: Sequence[Pull] | None) -> list[Pull]:
+        """`every` is all of the branch's PRs, where those are known."""
+        listed = (
+            self.checkout.repo.api.pulls.each("closed", self.checkout.branch, sort="updated")
+            if every is None
+            else sorted(every, key=lambda pull: pull.updated_at, reverse=True)
+        )
+        found: list[tuple[datetime, Pull]] = []
+        for pull in listed:
+            # Merging updates a PR, so no later one in the list was merged after this.
+            if pull.updated_at < (found[-1][0] if len(found) == MOST_MERGED else self._since):
+                break
+            if pull.merged_at and pull.merged_at <= self.now + CLOCK_SKEW:
+                found.append((pull.merged_at, pull))
+                found = nlargest(MOST_MERGED, found, key=lambda each: each[0])
+        return [pull for _, pull in found]
+
+    def _usable(self, pulls: Iterable[Pull]) -> list[Pull]:
+        others = (p for p in pulls if p.number != self.number and p.head_sha != self.head)
+        return [pull for pull in others if self._since <= pull.updated_at]
 
     @cached_property
     def _fetched(self) -> Checkout:
@@ -123,7 +141,8 @@ class Neighbours:
             recent += self._open_pulls()
         if len(recent) < LEARN_FROM.start:
             # A new branch has no PRs to learn from, and should be tested as main is.
-            recent += (p for p in self._recent("closed", self.checkout.mains[0]) if p.merged)
+            on_main = self._usable(self._newest("closed", self.checkout.mains[0]))
+            recent += (pull for pull in on_main if pull.merged)
         if len(recent) < LEARN_FROM.start:
             return []
         missing: Mapping[str, str] | None = None
