@@ -63,6 +63,8 @@ class Release:
     tagged_as: str | None = None
     # Waivers, sign-offs and overrides since the last tag, oldest first and without findings.
     waivers: tuple[Waiver, ...] = ()
+    # The branches that it picks from. Empty until its facts have been read.
+    sources: tuple[str, ...] = ()
 
     @property
     def state(self) -> State:

@@ -53,6 +53,7 @@ def decide_release(facts: ReleaseFacts, policy: Policy) -> Release:
         next_round=facts.survey.next_round,
         last_tag=facts.last_tag,
         tagged_as=facts.tagged_as,
+        sources=facts.sources,
         waivers=tuple(
             replace(waiver, findings=())
             for waiver in facts.waivers

@@ -63,3 +63,5 @@ class ReleaseFacts:
     coverage_gaps: tuple[Workflow, ...] = ()
     # All of the branch's, oldest first: its PRs' too.
     waivers: tuple[Waiver, ...] = ()
+    # The branches that it picks from.
+    sources: tuple[str, ...] = ()

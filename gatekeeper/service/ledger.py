@@ -8,7 +8,7 @@ from gatekeeper.gate.commits import Pick
 from gatekeeper.gate.ledger import Decline, Entry, Request, Stage, Via, entry_key
 from gatekeeper.gate.policy import Policy
 from gatekeeper.gate.release import Release
-from gatekeeper.gate.release_names import is_of_line, version_of
+from gatekeeper.gate.release_names import version_of
 from gatekeeper.gate.words import listing, shorten
 from gatekeeper.github.errors import NotFound
 from gatekeeper.service import due
@@ -31,9 +31,8 @@ def request_pick(repo: Repo, number: int, branch: str, login: str) -> str:
     require_writer(repo, policy, login)
     _require_release(repo, policy, branch)
     pull = repo.api.pulls.get(number)
-    is_older_line = is_of_line(version_of(branch), pull.base_ref) and policy.gates(pull.base_ref)
-    is_main = pull.base_ref in (policy.sources or [repo.record.default_branch])
-    if pull.base_ref == branch or not (is_main or (is_older_line and not policy.sources)):
+    is_source = _picks_from(repo, policy, branch, pull.base_ref)
+    if is_source is False:
         raise GatekeeperError(
             f"#{number} goes into {pull.base_ref}, which {branch} does not pick from. "
             f"Ask on the PR that made the change on {repo.record.default_branch}."
@@ -50,6 +49,9 @@ def request_pick(repo: Repo, number: int, branch: str, login: str) -> str:
             return f"#{number} was already requested for {branch}."
         subject = f"#{number} {shorten(pull.title, 100)}"
         audit.record(conn, audit.Entry(repo.id, login, "request", subject, branch=branch))
+    if is_source is None:
+        doubt = f"That counts only if {branch} was cut from {pull.base_ref}."
+        return f"#{number} is requested for {branch}. {doubt}"
     if not (pull.is_open or pull.merged):
         return f"#{number} is closed, so {branch} gets it only if a commit on main names it."
     when = "in the next round" if pull.merged else f"once it has landed on {pull.base_ref}"
@@ -102,6 +104,17 @@ def unrequested_sources(checkout: "Checkout", picks: Sequence[Pick]) -> frozense
             first, *merged = git.parents(commit.sha) or [commit.sha]
             sources -= set(git.commits_between(first, commit.sha)) if merged else {commit.sha}
     return frozenset(sources)
+
+
+def _picks_from(repo: Repo, policy: Policy, branch: str, base: str) -> bool | None:
+    """None if only git can tell, and has not been asked: the line is new or idle."""
+    if base in (policy.sources or [repo.record.default_branch]):
+        return base != branch
+    if policy.sources or not (policy.gates(base) and () < version_of(base) < version_of(branch)):
+        return False
+    with repo.database.reading() as conn:
+        release = releases.get(conn, repo.id, branch)
+    return base in release.sources if release and release.sources else None
 
 
 def _require_release(repo: Repo, policy: Policy, branch: str) -> None:

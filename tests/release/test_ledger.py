@@ -179,3 +179,64 @@ def test_a_prerequisite_that_is_in_a_pr_is_not_to_be_picked_again(desk):
     pr = desk.repo.open_pr(RELEASE, picks=[needed])
     item = desk.item("request_conflicts")
     assert (item.next_step.partition(":")[0], item.command) == (f"Merge #{pr.number} first", "")
+
+
+def test_a_change_that_landed_twice_is_not_offered_while_its_first_pick_is_open(desk):
+    first = desk.repo.land({"a.py": "1\n"}, "Fix a leak", labels=[LABEL])
+    desk.repo.revert("main", first)
+    again = desk.repo.land({"a.py": "1\n"}, "Reland the fix", labels=[LABEL])
+    assert [pick.number for pick in desk.release().next_round.plan.picks] == [first.number]
+
+    pr = desk.repo.open_pr(RELEASE, picks=[first])
+    assert desk.stages() == {first.number: "in_pull", again.number: "in_pull"}
+    assert not desk.stored().next_round.plan.picks
+
+    pr.merge(bypass=True)
+    assert set(desk.stages().values()) == {"landed"}
+
+
+def test_a_pr_that_a_bot_lands_again_with_a_change_is_wanted_again(desk):
+    fix = desk.repo.open_pr("main", "Fix a leak", files={"a.py": "1\n"}, labels=[LABEL])
+    message = f"Fix a leak (#{fix.number})"
+    first = desk.repo.commit("main", {"a.py": "1\n"}, message)
+    fix.close()
+    desk.repo.revert("main", first)
+    assert desk.stages() == {fix.number: "reverted"}
+
+    again = desk.repo.commit("main", {"a.py": "2\n"}, message)
+    assert [pick.commit.sha for pick in desk.release().next_round.plan.picks] == [again]
+
+    pr = desk.repo.open_pr(RELEASE, picks=[again])
+    assert desk.stages() == {fix.number: "in_pull"}
+    pr.merge(bypass=True)
+    assert desk.stages() == {fix.number: "landed"}
+
+
+@pytest.mark.parametrize(
+    ("branch", "start", "is_source"),
+    [("rel-1.0.1", "main", False), ("rel-1.0.1", RELEASE, True), ("rel-1.1", RELEASE, True)],
+)
+def test_a_pr_into_an_older_line_can_be_requested_if_that_is_a_source(
+    desk, branch, start, is_source
+):
+    desk.repo.commit(RELEASE, {"VERSION": "1.0\n"}, "Set the version")
+    desk.world.land_fix()
+    desk.repo.branch(branch, start)
+    fix = desk.world.land_fix(base=RELEASE)
+    desk.world.settle()
+
+    if is_source:
+        ledger.request_pick(desk.world.handle(), fix.number, branch, "developer")
+        assert desk.stages(branch)[fix.number] == "applies"
+    else:
+        with pytest.raises(GatekeeperError, match="does not pick from"):
+            ledger.request_pick(desk.world.handle(), fix.number, branch, "developer")
+
+
+def test_a_request_on_a_line_with_no_checklist_yet_says_when_it_counts(desk):
+    fix = desk.world.land_fix(base=RELEASE)
+    desk.world.settle()
+    desk.repo.branch("rel-1.0.1")
+
+    reply = ledger.request_pick(desk.world.handle(), fix.number, "rel-1.0.1", "developer")
+    assert reply.endswith(f"That counts only if rel-1.0.1 was cut from {RELEASE}.")

@@ -2,24 +2,35 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
+from typing import NamedTuple
 
 from gatekeeper.gate.commits import Commit, Pick
 from gatekeeper.gate.ledger import Decline, Entry, Request, Stage, Via, entry_key
 from gatekeeper.gate.words import name_commit
-from gatekeeper.picks import Range, missing_from
 from gatekeeper.picks.aftermath import Aftermath
+from gatekeeper.picks.replay import changes_nothing
 from gatekeeper.picks.reports import covered, shas_of
+from gatekeeper.service.gather.lines import Line
 from gatekeeper.service.gather.snapshot import Checkout
+
+
+class Offered(NamedTuple):
+    """An open PR into the branch."""
+
+    number: int
+    head: str
+    picks: Sequence[Pick]
 
 
 class Ledger:
     """Until the next round is planned, whatever could be picked counts as applying."""
 
-    def __init__(self, checkout: Checkout, in_pulls: Mapping[int, Sequence[Pick]]) -> None:
+    def __init__(self, checkout: Checkout, in_pulls: Sequence[Offered]) -> None:
         self.checkout, self.git, self.in_pulls = checkout, checkout.history, in_pulls
-        self.range = Range(self.git, checkout.mains[0], checkout.tip, checkout.mains)
+        self.range = Line(self.git, checkout.tip, checkout.mains)
         self.landed = self.range.audit(progress=checkout.snapshot.progress)
+        self.holder_of = cache(self._holder_of)
 
     def entries(self, requests: Sequence[Request], declines: Mapping[str, Decline]) -> list[Entry]:
         wanted: dict[str, Entry] = {}
@@ -63,10 +74,10 @@ class Ledger:
             origin = f"On main, it fixes {name_commit(pick.commit)}"
             yield from self._of_commits(pick.missing_follow_ups, Via.FOLLOW_UP, origin)
         for line in self._older_lines():
-            for pick in missing_from(self.git, line, self.checkout.tip, self.checkout.mains):
+            for pick in self._missing_from(line):
                 yield from self._of_commits(pick.sources, Via.OLDER_LINE, f"{line} has it")
-        for picks in self.in_pulls.values():
-            for pick in picks:
+        for pull in self.in_pulls:
+            for pick in pull.picks:
                 sources = [each for each in pick.sources if each.sha not in pick.unlanded]
                 yield from self._of_commits(sources, Via.PULL, "Picked without a request")
 
@@ -81,6 +92,11 @@ class Ledger:
             and git.committed_at(tip) >= cut
             and git.merge_base(tip, checkout.tip)
         ]
+
+    def _missing_from(self, line: str) -> list[Pick]:
+        picks = Line(self.git, self.git.resolve(line), self.checkout.mains[:1]).audit()
+        standing = (p for p in picks if not (p.undone_by or p.reverted_by or p.unlanded))
+        return [pick for pick in standing if self.lacking(pick.sources)]
 
     def _of_commits(self, commits: Sequence[Commit], via: Via, origin: str) -> Iterator[Entry]:
         for commit in commits:
@@ -110,36 +126,50 @@ class Ledger:
                 )
 
     def _placed(self, entry: Entry, decline: Decline | None) -> Entry:
-        shas = {sha for each in entry.commits for sha in self._with_parts(each.sha)}
-        picks = list(dict.fromkeys(p for sha in sorted(shas) for p in self._picks_of.get(sha, ())))
         lacking = self.lacking(entry.commits)
-        if entry.commits and not lacking:
-            landed_as = tuple(pick.commit for pick in picks if not pick.undone_by)
+        # Of a change that landed on main more than once, only what stands there is wanted.
+        standing = [each for each in lacking if not self._on_main.reverts(each.sha)]
+        if not standing and len(lacking) < len(entry.commits):
+            landed_as = tuple(p.commit for p in self._picks(entry.commits) if not p.undone_by)
             return replace(entry, stage=Stage.LANDED, landed_as=landed_as)
         if decline:
             return replace(entry, stage=Stage.DECLINED, decline=decline)
         if not entry.commits:
             return entry
-        holders = [self._pull_holding.get(each.sha) for each in lacking]
+        holders = [self.holder_of(each.sha) for each in standing or lacking]
         if all(holders):
             return replace(entry, stage=Stage.IN_PULL, pull=holders[0])
+        picks = self._picks(standing or lacking)
         undone = [(pick.commit, each) for pick in picks for each in pick.undone_by]
         if undone:
             landed_as, reverts = (tuple(dict.fromkeys(side)) for side in zip(*undone, strict=True))
             return replace(entry, stage=Stage.REVERTED, landed_as=landed_as, reverted_by=reverts)
-        on_main = [self._on_main.reverts(each.sha) for each in lacking]
-        if all(on_main):
-            reverts = self.git.commits(list(dict.fromkeys(s for each in on_main for s in each)))
-            return replace(entry, stage=Stage.REVERTED, reverted_by=reverts)
+        if not standing:
+            shas = dict.fromkeys(sha for each in lacking for sha in self._on_main.reverts(each.sha))
+            return replace(entry, stage=Stage.REVERTED, reverted_by=self.git.commits(list(shas)))
         return replace(entry, stage=Stage.APPLIES)
 
     def to_pick(self, entry: Entry) -> list[str]:
         """Its commits that neither the branch nor an open PR has, and that main still has."""
         shas = (each.sha for each in self.lacking(entry.commits))
-        return [s for s in shas if s not in self._pull_holding and not self._on_main.reverts(s)]
+        return [sha for sha in shas if not (self.holder_of(sha) or self._on_main.reverts(sha))]
 
-    def is_in_pull(self, sha: str) -> bool:
-        return sha in self._pull_holding
+    def _holder_of(self, sha: str) -> int | None:
+        """The open PR that picks a commit, or else that makes the same change."""
+        by_content = (pull.number for pull in self.in_pulls if self._makes_change(pull, sha))
+        return self._pull_picking.get(sha) or next(by_content, None)
+
+    def _makes_change(self, pull: Offered, sha: str) -> bool:
+        git, names = self.git, self.range.main.names
+        if not any(names(sha) & names(pick.commit.sha) for pick in pull.picks):
+            return False
+        fork_point = git.merge_base(self.checkout.tip, pull.head) or self.checkout.tip
+        had, has = (changes_nothing(git, git.tree(each), sha) for each in (fork_point, pull.head))
+        return has and not had
+
+    def _picks(self, commits: Sequence[Commit]) -> list[Pick]:
+        shas = {sha for each in commits for sha in self._with_parts(each.sha)}
+        return list(dict.fromkeys(p for sha in sorted(shas) for p in self._picks_of.get(sha, ())))
 
     def _with_parts(self, sha: str) -> list[str]:
         return [sha, *self.range.main.brought_in.get(sha, ())]
@@ -153,10 +183,10 @@ class Ledger:
         return found
 
     @cached_property
-    def _pull_holding(self) -> dict[str, int]:
+    def _pull_picking(self) -> dict[str, int]:
         """Of several PRs with a commit, the one that was listed first."""
-        pulls = reversed(list(self.in_pulls.items()))
-        return {sha: number for number, picks in pulls for sha in covered(self.range.main, picks)}
+        pulls = reversed(self.in_pulls)
+        return {sha: pull.number for pull in pulls for sha in covered(self.range.main, pull.picks)}
 
     @cached_property
     def _on_main(self) -> Aftermath:

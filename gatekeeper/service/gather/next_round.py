@@ -25,7 +25,7 @@ def plan_round(ledger: Ledger, entries: Sequence[Entry]) -> tuple[list[Entry], N
     offered = [
         sha
         for shas in needs
-        if not any(sha in refused or ledger.is_in_pull(sha) for sha in shas)
+        if not any(sha in refused or ledger.holder_of(sha) for sha in shas)
         for sha in shas
     ]
     fuller = planner.plan(offered, search=False) if offered else None

@@ -56,13 +56,14 @@ def gather_release(
         issues=_blocker_issues(checkout),
         coverage_gaps=gaps_in_coverage(checkout, checkout.workflows(checkout.tip)),
         waivers=_all_waivers(checkout),
+        sources=checkout.mains,
     )
 
 
 def _unreleased(checkout: Checkout, survey: Survey, last_tag: Tag | None) -> list[str]:
     """The doubtful commits since the last tag, oldest first."""
     git = checkout.history
-    settled = [git.resolve(checkout.mains[0]), *([last_tag.sha] if last_tag else [])]
+    settled = [checkout.cut, *([last_tag.sha] if last_tag else [])]
     new = set(git.rev_list(checkout.tip, *(f"^{sha}" for sha in settled)))
     return [pick.commit.sha for pick in survey.doubtful if pick.commit.sha in new]
 

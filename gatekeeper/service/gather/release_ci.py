@@ -110,7 +110,7 @@ def _before_filtered_commits(
     absent = [each for each in on_push if not _ran(each, runs)]
     if not absent:
         return [], []
-    own = git.rev_list("--first-parent", checkout.tip, f"^{git.resolve(checkout.mains[0])}")
+    own = git.rev_list("--first-parent", checkout.tip, f"^{checkout.cut}")
     found, untouched = list[Run](), list[Workflow]()
     for workflow in absent:
         if not workflow.triggers["push"].paths:
@@ -144,7 +144,7 @@ def _learned(checkout: Checkout, reported: Collection[str]) -> list[Expectation]
 
 def _earlier_reports(checkout: Checkout) -> Iterator[dict[str, str]]:
     repo, git = checkout.repo, checkout.history
-    for commit in git.first_parents(checkout.tip, stop=checkout.mains[0], limit=LEARN_WITHIN)[1:]:
+    for commit in git.first_parents(checkout.tip, stop=checkout.cut, limit=LEARN_WITHIN)[1:]:
         with repo.database.reading() as conn:
             titles = history.pipelines_on(conn, repo.id, commit.sha)
         if titles is None:

@@ -68,22 +68,31 @@ class _Finder:
 
     def brought_up_to_date(self, request: Request, listed: Issue | None) -> Request:
         """GitHub is asked about a PR only while that may tell something new."""
+        # Some projects close a PR, and have a bot land a commit that names it, perhaps twice.
+        named = self.checkout.history.commits(self._landed_by_number.get(request.number, []))
         if request.commits:
-            return request
-        is_for_main = request.base in self.checkout.mains
-        # A PR that is stacked on another's branch gets retargeted, which no list shows.
-        may_move = not (is_for_main or (request.base and self.checkout.policy.gates(request.base)))
+            again = named if request.base == self.checkout.mains[0] else ()
+            return replace(request, commits=tuple(dict.fromkeys([*request.commits, *again])))
         if listed and listed.state == "open":
-            if request.pending and not may_move:
+            if request.pending and self._stays_put(request):
                 return replace(request, title=listed.title)
-        elif not (request.pending or is_for_main or (may_move and self._named(request))):
-            return request
-        named = self._named(request)
-        if listed and named and listed.state != "open":
+        elif listed and named:
             request = replace(request, title=listed.title, author=listed.author, pending=False)
             return replace(request, base=self.checkout.mains[0], commits=named)
-        if not request.pending and listed and listed.state != "open" and not listed.merged:
+        elif not (request.pending or named or self._may_be_revived(request, listed)):
             return request
+        return self._asked_about(request, named)
+
+    def _stays_put(self, request: Request) -> bool:
+        """A PR that is stacked on another's branch gets retargeted, which no list shows."""
+        base = request.base
+        return base in self.checkout.mains or bool(base and self.checkout.policy.gates(base))
+
+    def _may_be_revived(self, request: Request, listed: Issue | None) -> bool:
+        """Whether a PR that was closed may since have been reopened, or merged."""
+        return request.base in self.checkout.mains and (listed is None or listed.merged)
+
+    def _asked_about(self, request: Request, named: tuple[Commit, ...]) -> Request:
         try:
             pull = self.api.pulls.get(request.number)
         except NotFound:
@@ -95,10 +104,6 @@ class _Finder:
         commits = tuple(landed_commits(self.checkout.history, source)) if source else named
         # A merge whose commit can't be fetched yet is still to come.
         return replace(request, pending=pull.merged and not commits, commits=commits)
-
-    def _named(self, request: Request) -> tuple[Commit, ...]:
-        """Some projects close a PR, and have a bot land a commit that names it."""
-        return self.checkout.history.commits(self._landed_by_number.get(request.number, []))
 
     def _of_pulls(
         self, issues: Iterator[Issue], via: Via, origin: str

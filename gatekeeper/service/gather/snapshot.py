@@ -14,6 +14,7 @@ from gatekeeper.github.errors import NotFound
 from gatekeeper.github.pulls import Pull
 from gatekeeper.picks import History, audit_pull, source_branches
 from gatekeeper.service.context import Repo
+from gatekeeper.service.gather.lines import cut_of
 from gatekeeper.service.policies import rules_at
 
 WORKFLOWS = ".github/workflows"
@@ -121,12 +122,13 @@ class Checkout:
         return self.snapshot.policy
 
     @cached_property
+    def cut(self) -> str:
+        """Where it left main. Merging it back into main moves their merge base, but not this."""
+        return cut_of(self.history, self.mains[0], self.tip)
+
+    @property
     def cut_at(self) -> datetime:
-        """When it left main. Merging it back into main moves their merge base, but not this."""
-        git = self.history
-        since = git.rev_list("--first-parent", git.resolve(self.mains[0]), f"^{self.tip}")
-        cut = git.parents(since[-1]) if since else [git.resolve(self.mains[0])]
-        return git.committed_at(cut[0] if cut else self.tip)
+        return self.history.committed_at(self.cut)
 
     def workflows(self, commit_or_tree: str) -> list[Workflow]:
         files = self.history.read_folder(commit_or_tree, WORKFLOWS)

@@ -11,7 +11,7 @@ from gatekeeper.gate.ledger import Stage
 from gatekeeper.gate.release_facts import Survey
 from gatekeeper.github.pulls import Pull
 from gatekeeper.picks import conflicts_between
-from gatekeeper.service.gather.ledger import Ledger
+from gatekeeper.service.gather.ledger import Ledger, Offered
 from gatekeeper.service.gather.next_round import plan_round
 from gatekeeper.service.gather.requests import gather_requests
 from gatekeeper.service.gather.snapshot import Checkout, Snapshot
@@ -66,19 +66,19 @@ def _doubtful(ledger: Ledger) -> Iterator[Pick]:
                 yield replace(pick, merged_from_main=len(brought))
 
 
-def _picks_in(checkout: Checkout, open_pulls: Sequence[Pull]) -> dict[int, Sequence[Pick]]:
+def _picks_in(checkout: Checkout, open_pulls: Sequence[Pull]) -> list[Offered]:
     """Drafts last. A PR whose sources the gate has found is not audited again."""
     repo, git = checkout.repo, checkout.history
     with repo.database.reading() as conn:
         verdicts = pulls.verdicts_of(conn, repo.id, [pull.number for pull in open_pulls])
-    found: dict[int, Sequence[Pick]] = {}
+    found = []
     for pull in sorted(open_pulls, key=lambda pull: pull.draft):
         verdict = verdicts.get(pull.number)
         items = verdict.items if verdict and verdict.head == pull.head_sha else ()
         picks = list(dict.fromkeys(item.pick for item in items if item.pick))
         # Main may since have gained the source of a commit that had none.
         if picks and all(pick.sources and not pick.unlanded for pick in picks):
-            found[pull.number] = picks
+            found.append(Offered(pull.number, pull.head_sha, picks))
         elif not git.has(pull.head_sha) or git.merge_base(checkout.tip, pull.head_sha):
-            found[pull.number] = checkout.audit(pull).picks
+            found.append(Offered(pull.number, pull.head_sha, checkout.audit(pull).picks))
     return found

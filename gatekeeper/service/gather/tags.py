@@ -19,7 +19,7 @@ def release_tags(checkout: Checkout, tags: Mapping[str, str]) -> tuple[str | Non
     tagged = [sha for sha in ancestors[1:] if sha in finals]
     of_line = [sha for sha in tagged if is_of_line(version_of(finals[sha]), branch)]
     # Any other tag on main is another release's.
-    own = set(git.commits_between(checkout.mains[0], checkout.tip))
+    own = set(git.commits_between(checkout.cut, checkout.tip))
     others = [sha for sha in tagged if sha in own or not version_of(branch)]
     last = next(iter(of_line or others), None)
     last_tag = Tag(finals[last], last, git.committed_at(last)) if last else None

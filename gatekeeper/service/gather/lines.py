@@ -1,0 +1,39 @@
+"""A release branch's own commits, which stay its own when it is merged into main."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+from gatekeeper.picks import History, Range
+from gatekeeper.picks.log import Log
+
+_MERGED_BRANCH = re.compile(r"Merge (?:remote-tracking )?branch '(?:origin/|upstream/)?([^']+)'")
+
+
+def cut_of(git: History, main: str, tip: str) -> str:
+    """The newest commit of main's own that the branch has. Main's tip if they are unrelated."""
+    main_tip = git.resolve(main)
+    since = git.rev_list("--first-parent", main_tip, f"^{tip}")
+    cut = next(iter(git.parents(since[-1])), main_tip) if since else main_tip
+    # A careless `git pull` pushes main's own commits off its first-parent line.
+    for sha in since if cut != git.merge_base(main_tip, tip) else ():
+        merged, parents = _MERGED_BRANCH.match(git.message(sha)), git.parents(sha)
+        if merged and merged[1] == main and parents[1:]:
+            other = cut_of(git, parents[1], tip)
+            cut = other if git.is_ancestor(cut, other) else cut
+    return cut
+
+
+class Line(Range):
+    """The commits of a release branch since its cut."""
+
+    def __init__(self, git: History, tip: str, mains: Sequence[str]) -> None:
+        super().__init__(git, cut_of(git, mains[0], tip), tip, mains)
+
+    @cached_property
+    def main(self) -> Log:
+        """Without the branch's own commits, or each would be a faithful pick of itself."""
+        base = self.history.merge_base(self.mains[0], self.head)
+        if base in self.own.commits:
+            return Log(self.history, self.mains, [base])
+        return super().main
