@@ -47,7 +47,7 @@ def print_plan(repository: str, branch: str, plan: Plan) -> None:
             _line(f"    It applies after {name_commits(needed)}.")
         elif entry.prerequisites.cut_short:
             _line("    The search for a missing earlier commit was cut short.")
-        _line(f"    $ {entry.command}")
+        _line(f"    Merge {entry.awaited} first." if entry.waits_for else f"    $ {entry.command}")
 
 
 def print_next_step(offer: NextRound, plan: Plan, url: str | None) -> None:

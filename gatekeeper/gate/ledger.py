@@ -6,6 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from gatekeeper.gate.commits import Commit, Conflict, Prerequisites
+from gatekeeper.gate.words import listing
 
 
 class Via(StrEnum):
@@ -103,10 +104,16 @@ class Entry:
     # Picks it by hand, after its prerequisites.
     command: str = ""
     decline: Decline | None = None
+    # The open PRs that hold any of its prerequisites. Until they are merged, it has no command.
+    waits_for: tuple[int, ...] = ()
 
     @property
     def name(self) -> str:
         return f"#{self.number}" if self.number else (self.commits or self.landed_as)[0].short
+
+    @property
+    def awaited(self) -> str:
+        return listing(f"#{number}" for number in self.waits_for)
 
     @property
     def can_decline(self) -> bool:
@@ -150,3 +157,8 @@ class NextRound:
 
 def entry_key(number: int | None, sha: str = "") -> str:
     return f"pull-{number}" if number else f"commit-{sha}"
+
+
+def labelled(label: str) -> str:
+    """The origin of a request by label."""
+    return f"Labelled “{label}”"

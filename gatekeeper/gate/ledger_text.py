@@ -55,6 +55,7 @@ def _left_out(entries: tuple[Entry, ...]) -> Iterator[str]:
     for entry in entries[:MOST_LEFT_OUT]:
         files = _cell(listing(each.path for each in entry.conflicts))
         needed = listing(each.short for each in entry.prerequisites.commits or ())
+        needed = f"the merge of {entry.awaited}" if entry.waits_for else needed
         yield f"| {entry.name} | {_cell(entry.title)} | {files} | {needed} |"
     if more := entries[MOST_LEFT_OUT:]:
         yield from ["", f"And {len(more)} more."]

@@ -117,8 +117,6 @@ def _request(entry: Entry, facts: ReleaseFacts) -> Item:
     conflicts = entry.stage is Stage.CONFLICTS
     code = _UNASKED.get(entry.via, Code.REQUEST_CONFLICTS if conflicts else Code.NOT_PICKED)
     standing, action = _standing(entry)
-    if holders := _pulls_with_prerequisites(entry, facts):
-        action = f"Merge {listing(holders)} first: it applies after the picks there"
     return replace(
         _to_sign_off(facts, Section.REQUESTS, code, entry.key),
         subject=f"{entry.name} {shorten(entry.title, 100)}",
@@ -127,17 +125,8 @@ def _request(entry: Entry, facts: ReleaseFacts) -> Item:
         url=entry.url,
         conflicts=entry.conflicts,
         prerequisites=entry.prerequisites if conflicts else None,
-        command="" if holders else entry.command,
+        command=entry.command,
     )
-
-
-def _pulls_with_prerequisites(entry: Entry, facts: ReleaseFacts) -> list[str]:
-    """Empty unless open PRs hold them all."""
-    held = [
-        next((each.pull for each in facts.survey.ledger if commit in each.commits), None)
-        for commit in entry.prerequisites.commits or ()
-    ]
-    return [f"#{number}" for number in dict.fromkeys(held)] if all(held) else []
 
 
 def _standing(entry: Entry) -> tuple[str, str]:
@@ -149,6 +138,8 @@ def _standing(entry: Entry) -> tuple[str, str]:
     if entry.stage is Stage.APPLIES:
         return "It applies cleanly.", "Open the next round"
     where = f"It conflicts in {listing(each.path for each in entry.conflicts)}."
+    if entry.waits_for:
+        return where, f"Merge {entry.awaited} first: it needs picks that are there"
     if needed := entry.prerequisites.commits:
         return where, f"Pick {name_commits(needed)} first: replay shows that it then applies"
     if entry.prerequisites.cut_short:

@@ -7,13 +7,14 @@ from datetime import datetime, timedelta
 
 from gatekeeper.gate.codes import State
 from gatekeeper.gate.commands import may_hold_command
+from gatekeeper.gate.ledger import Request, Via, labelled
 from gatekeeper.gate.policy import Policy
-from gatekeeper.gate.release_names import version_of
+from gatekeeper.gate.release_names import requests_pick, version_of
 from gatekeeper.github import events
 from gatekeeper.service import due
 from gatekeeper.service.context import Service
 from gatekeeper.service.policies import stored_rules
-from gatekeeper.store import branches, groups, inbox, pulls, repositories
+from gatekeeper.store import branches, groups, inbox, pulls, repositories, requests
 from gatekeeper.store.columns import utc_now
 from gatekeeper.store.database import Connection, Deadlock
 from gatekeeper.store.groups import QUEUE_PREFIX, queued_group
@@ -155,6 +156,17 @@ class _Intake:
                     self._wake(twin.number, urgent=event.can_change_verdict)
         if event.action in ("labeled", "unlabeled", "milestoned", "demilestoned") or event.merged:
             self._requests_changed()
+        elif event.action in ("closed", "reopened"):
+            self._releases(self.later)
+        if event.action == "labeled":
+            self._remember_request(event.number, event.label_name)
+
+    def _remember_request(self, number: int, label: str) -> None:
+        """The label may be gone by the next look, as when a bot takes it off at the merge."""
+        request = Request(number, Via.LABEL, labelled(label), utc_now())
+        for branch in branches.of_repo(self.conn, self.repo.id):
+            if branch.active and requests_pick(label, branch.name, self.policy.request_labels):
+                requests.add(self.conn, self.repo.id, branch.name, request)
 
     def _push(self, event: events.PushEvent) -> None:
         branch = event.branch

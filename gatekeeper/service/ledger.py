@@ -11,6 +11,7 @@ from gatekeeper.gate.release import Release
 from gatekeeper.gate.release_names import version_of
 from gatekeeper.gate.words import listing, shorten
 from gatekeeper.github.errors import NotFound
+from gatekeeper.github.pulls import Pull
 from gatekeeper.service import due
 from gatekeeper.service.context import Repo
 from gatekeeper.service.managers import require_manager, require_writer
@@ -24,6 +25,13 @@ from gatekeeper.store.queue import mark_due
 if TYPE_CHECKING:
     from gatekeeper.service.gather.snapshot import Checkout
 
+_OUTLOOKS = {
+    Stage.CONFLICTS: "It conflicts there: see the release's checklist.",
+    Stage.IN_PULL: "It is in #{pull}.",
+    Stage.LANDED: "It has landed there.",
+    Stage.REVERTED: "It was reverted, so no round picks it. Pick it by hand.",
+}
+
 
 def request_pick(repo: Repo, number: int, branch: str, login: str) -> str:
     """Put a PR into main in a release's ledger. Returns the reply, as plain text."""
@@ -31,7 +39,9 @@ def request_pick(repo: Repo, number: int, branch: str, login: str) -> str:
     require_writer(repo, policy, login)
     _require_release(repo, policy, branch)
     pull = repo.api.pulls.get(number)
-    is_source = _picks_from(repo, policy, branch, pull.base_ref)
+    with repo.database.reading() as conn:
+        release = releases.get(conn, repo.id, branch)
+    is_source = _picks_from(repo, policy, branch, pull.base_ref, release.sources if release else ())
     if is_source is False:
         raise GatekeeperError(
             f"#{number} goes into {pull.base_ref}, which {branch} does not pick from. "
@@ -45,17 +55,13 @@ def request_pick(repo: Repo, number: int, branch: str, login: str) -> str:
                 "A release manager can restore it."
             )
         _wake(conn, repo, branch)
-        if not requests.add(conn, repo.id, branch, request):
-            return f"#{number} was already requested for {branch}."
-        subject = f"#{number} {shorten(pull.title, 100)}"
-        audit.record(conn, audit.Entry(repo.id, login, "request", subject, branch=branch))
+        if is_new := requests.add(conn, repo.id, branch, request):
+            subject = f"#{number} {shorten(pull.title, 100)}"
+            audit.record(conn, audit.Entry(repo.id, login, "request", subject, branch=branch))
+    outlook = _outlook(release, pull)
     if is_source is None:
-        doubt = f"That counts only if {branch} was cut from {pull.base_ref}."
-        return f"#{number} is requested for {branch}. {doubt}"
-    if not (pull.is_open or pull.merged):
-        return f"#{number} is closed, so {branch} gets it only if a commit on main names it."
-    when = "in the next round" if pull.merged else f"once it has landed on {pull.base_ref}"
-    return f"#{number} is requested for {branch}. It can be picked {when}."
+        outlook = f"That counts only if {branch} was cut from {pull.base_ref}."
+    return f"#{number} {'is' if is_new else 'was already'} requested for {branch}. {outlook}"
 
 
 def decline(repo: Repo, branch: str, key: str, login: str, reason: str) -> None:
@@ -106,15 +112,26 @@ def unrequested_sources(checkout: "Checkout", picks: Sequence[Pick]) -> frozense
     return frozenset(sources)
 
 
-def _picks_from(repo: Repo, policy: Policy, branch: str, base: str) -> bool | None:
+def _picks_from(
+    repo: Repo, policy: Policy, branch: str, base: str, found: Sequence[str]
+) -> bool | None:
     """None if only git can tell, and has not been asked: the line is new or idle."""
     if base in (policy.sources or [repo.record.default_branch]):
         return base != branch
     if policy.sources or not (policy.gates(base) and () < version_of(base) < version_of(branch)):
         return False
-    with repo.database.reading() as conn:
-        release = releases.get(conn, repo.id, branch)
-    return base in release.sources if release and release.sources else None
+    return base in found if found else None
+
+
+def _outlook(release: Release | None, pull: Pull) -> str:
+    for entry in release.ledger if release else ():
+        if entry.number == pull.number and entry.stage in _OUTLOOKS:
+            return _OUTLOOKS[entry.stage].format(pull=entry.pull)
+    if pull.merged:
+        return "It can be picked in the next round."
+    if pull.is_open:
+        return f"It can be picked once it has landed on {pull.base_ref}."
+    return "It is closed, so it is picked only if a commit on main names it."
 
 
 def _require_release(repo: Repo, policy: Policy, branch: str) -> None:

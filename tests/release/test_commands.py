@@ -1,5 +1,9 @@
-import pytest
+import json
 
+import pytest
+from click.testing import CliRunner
+
+from gatekeeper.cli.main import gatekeeper
 from gatekeeper.errors import GatekeeperError
 from gatekeeper.sandbox import logs
 
@@ -199,3 +203,30 @@ def test_a_round_is_previewed_and_then_opened_once(run, repo, github):
     (pr,) = (each for each in repo.pulls.values() if each.base == LINE)
     assert urls == {pr.html_url}
     assert repo.read("a.py", pr.branch) == "1\n"
+
+
+def test_a_round_says_which_pr_a_change_waits_for(run, repo):
+    cut(repo)
+    labels = ["backport-to-rel-2.0"]
+    repo.land({"a.py": "1\n"}, "Add a", labels=labels)
+    first = run("round", LINE, "--open", "--json").json["url"].rpartition("/")[2]
+    waiting = repo.land({"a.py": "2\n"}, "Change a", labels=labels)
+    repo.land({"b.py": "1\n"}, "Add b")
+    repo.land({"b.py": "2\n"}, "Change b", labels=labels)
+
+    shown = run("round", LINE, "--with-prerequisites", "--open").stdout
+    second = repo.pulls[max(repo.pulls)]
+    assert f"Merge #{first} first" in shown
+    assert "git cherry-pick" not in shown
+    assert f"| #{waiting.number} | Change a | a.py | the merge of #{first} |" in second.body
+    assert run("round", LINE, "--open", "--json").json["url"] == second.html_url
+    checked = CliRunner().invoke(gatekeeper, ["check", second.html_url, "--json"])
+    assert {i["code"] for i in json.loads(checked.stdout)["items"]} == {"faithful", "not_started"}
+
+
+def test_an_empty_digest_opens_no_round(run, repo, github):
+    cut(repo)
+    land(repo, labels=["backport-to-rel-2.0"])
+    with pytest.raises(GatekeeperError, match="has changed"):
+        run("round", LINE, "--open", "--digest", "")
+    assert not github.journal.writes

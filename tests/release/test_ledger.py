@@ -240,3 +240,48 @@ def test_a_request_on_a_line_with_no_checklist_yet_says_when_it_counts(desk):
 
     reply = ledger.request_pick(desk.world.handle(), fix.number, "rel-1.0.1", "developer")
     assert reply.endswith(f"That counts only if rel-1.0.1 was cut from {RELEASE}.")
+
+
+def test_a_label_that_goes_before_the_next_look_is_remembered(desk):
+    desk.release()
+    fix, for_another = desk.request(), desk.world.land_fix(labels=["backport 1.1"])
+    fix.unlabel(LABEL)
+    for_another.unlabel("backport 1.1")
+    assert [(e.number, e.title, e.stage) for e in desk.release().ledger] == [
+        (fix.number, "Fix bug 1", "applies")
+    ]
+
+
+def test_a_request_goes_and_returns_with_its_pr(desk):
+    fix = desk.repo.open_pr("main", "Fix a leak", files={"leak.py": "x = 1\n"}, labels=[LABEL])
+    desk.world.settle()
+    assert desk.stages() == {fix.number: "requested"}
+    fix.close()
+    assert desk.stages() == {}
+    fix.reopen()
+    assert desk.stages() == {fix.number: "requested"}
+
+
+def test_a_request_follows_a_retarget_between_main_and_the_release(desk):
+    fix = desk.repo.open_pr(RELEASE, "Fix a leak", files={"leak.py": "x = 1\n"}, labels=[LABEL])
+    assert desk.stages() == {}
+    fix.retarget("main")
+    assert desk.stages() == {fix.number: "requested"}
+    fix.retarget(RELEASE)
+    assert desk.stages() == {}
+
+
+def test_the_reply_to_a_request_says_if_no_round_will_pick_it(desk):
+    landed, reverted, offered = (desk.world.land_fix() for _ in range(3))
+    desk.repo.pick(RELEASE, landed)
+    desk.repo.revert(RELEASE, desk.repo.pick(RELEASE, reverted))
+    pr = desk.repo.open_pr(RELEASE, picks=[offered])
+    desk.release()
+
+    def reply(fix):
+        return ledger.request_pick(desk.world.handle(), fix.number, RELEASE, "developer")
+
+    assert reply(landed).endswith("It has landed there.")
+    assert reply(offered).endswith(f"It is in #{pr.number}.")
+    for _ in range(2):
+        assert reply(reverted).endswith("It was reverted, so no round picks it. Pick it by hand.")

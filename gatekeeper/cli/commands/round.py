@@ -46,12 +46,12 @@ def command(
         offer = survey_release(checkout, open_pulls).next_round
         plan = (offer.with_prerequisites if with_prerequisites else None) or offer.plan
         pull = rounds.opened_round(repo, branch, digest) if digest else None
-        if digest and not pull:
+        if digest is not None and not pull:
             plan = rounds.shown_plan(offer, digest)
         if opens and plan.picks and not pull:
             pull = rounds.open_round(checkout, plan)
     if not (pull or plan.picks):
-        own = (each for each in open_pulls if not each.from_fork)
+        own = (each for each in reversed(open_pulls) if not each.from_fork)
         pull = next((each for each in own if each.head_ref.startswith(round_prefix(branch))), None)
     url = pull.html_url if pull else None
     if as_json:

@@ -21,18 +21,16 @@ def plan_round(ledger: Ledger, entries: Sequence[Entry]) -> tuple[list[Entry], N
     plan = planner.plan([], search=True)
     unwanted = (each for each in entries if each.stage in (Stage.DECLINED, Stage.REVERTED))
     refused = {commit.sha for each in unwanted for commit in each.commits}
-    needs = [[commit.sha for commit in each.prerequisites.commits or ()] for each in plan.left_out]
-    offered = [
-        sha
-        for shas in needs
-        if not any(sha in refused or ledger.holder_of(sha) for sha in shas)
-        for sha in shas
-    ]
+    free = (each.prerequisites.commits or () for each in plan.left_out if not each.waits_for)
+    needs = [[commit.sha for commit in commits] for commits in free]
+    offered = [sha for shas in needs if refused.isdisjoint(shas) for sha in shas]
+    explained = {each.key: each for each in plan.left_out}
     fuller = planner.plan(offered, search=False) if offered else None
-    if fuller and len(fuller.left_out) >= len(plan.left_out):
+    if fuller and len(fuller.left_out) < len(plan.left_out):
+        fuller = replace(fuller, left_out=tuple(explained.get(e.key, e) for e in fuller.left_out))
+    else:
         fuller = None
-    tried = {key: planner.with_command(each) for key, each in wanted.items()}
-    tried |= {each.key: each for each in plan.left_out}
+    tried = {key: planner.with_command(each) for key, each in wanted.items()} | explained
     return [tried.get(each.key, each) for each in entries], NextRound(plan, fuller)
 
 
@@ -64,6 +62,8 @@ class _Planner:
 
     def with_command(self, entry: Entry) -> Entry:
         needed = [each.sha for each in entry.prerequisites.commits or ()]
+        if holders := tuple(dict.fromkeys(filter(None, map(self.ledger.holder_of, needed)))):
+            return replace(entry, waits_for=holders)
         shas = self.ledger.range.main.in_order([*needed, *self.commits[entry.key]])
         return replace(entry, command=pick_command(self.git.commits(shas)))
 

@@ -9,7 +9,7 @@ from itertools import islice
 
 from gatekeeper.errors import GatekeeperError
 from gatekeeper.gate.commits import Commit
-from gatekeeper.gate.ledger import Request, Via
+from gatekeeper.gate.ledger import Request, Via, labelled
 from gatekeeper.gate.release_names import names_release, requests_pick
 from gatekeeper.github.errors import NotFound, Refused
 from gatekeeper.github.issues import Issue
@@ -57,7 +57,7 @@ class _Finder:
         for label in (each.name for each in self.api.issues.labels()):
             if requests_pick(label, self.branch, self.checkout.policy.request_labels):
                 issues = self.api.issues.each("all", label)
-                yield from self._of_pulls(issues, Via.LABEL, f"Labelled “{label}”")
+                yield from self._of_pulls(issues, Via.LABEL, labelled(label))
             elif label.lower() in TRACKER_LABELS:
                 for tracker in self.api.issues.each(label=label):
                     yield from ((request, None) for request in self._on_tracker(tracker))
@@ -84,9 +84,10 @@ class _Finder:
         return self._asked_about(request, named)
 
     def _stays_put(self, request: Request) -> bool:
-        """A PR that is stacked on another's branch gets retargeted, which no list shows."""
+        """No list of issues shows a retarget. A PR that is stacked on another's is due for one."""
         base = request.base
-        return base in self.checkout.mains or bool(base and self.checkout.policy.gates(base))
+        is_final = base in self.checkout.mains or bool(base and self.checkout.policy.gates(base))
+        return is_final and (base == self.branch) == (request.number in self._open_into_branch)
 
     def _may_be_revived(self, request: Request, listed: Issue | None) -> bool:
         """Whether a PR that was closed may since have been reopened, or merged."""
@@ -140,6 +141,10 @@ class _Finder:
             # GitHub shows roles only to a token with write access. A request must not be missed.
             return not self.checkout.policy.require_request
         return True
+
+    @cached_property
+    def _open_into_branch(self) -> set[int]:
+        return {pull.number for pull in self.api.pulls.each(base=self.branch)}
 
     @cached_property
     def _landed_by_number(self) -> Mapping[int | None, list[str]]:
