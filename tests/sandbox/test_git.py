@@ -1,6 +1,7 @@
 """The stand-in writes git objects itself, so the git command must agree with all that it does."""
 
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -124,3 +125,13 @@ def test_an_imported_repository_is_served_and_left_alone(github, git, tmp_path, 
     git("clone", "--branch=rel-1.0", repo.clone_url, "clone")
     assert (tmp_path / "clone/a.txt").read_text() == "2\n"
     assert sorted((tmp_path / "original").rglob("*")) == before
+
+
+def test_a_story_can_write_commits_while_requests_do(repo):
+    def write(number):
+        return repo.write_change(repo.tip("main"), {"n.txt": f"{number}\n"}, "Count", "developer")
+
+    with ThreadPoolExecutor(4) as pool:
+        commits = list(pool.map(write, range(200)))
+
+    assert [repo.read("n.txt", sha) for sha in commits] == [f"{n}\n" for n in range(200)]

@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import subprocess
+import threading
 import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -81,6 +82,8 @@ class Git:
         (path / "refs").mkdir()
         (path / "config").write_text(CONFIG)
         (path / "HEAD").write_text(f"ref: refs/heads/{default_branch}\n")
+        # A scenario may write commits while a request is being served.
+        self._lock = threading.Lock()
         self._reader: subprocess.Popen[bytes] | None = None
         self._commits: dict[str, Commit] = {}
         self._trees: dict[str, dict[str, Entry]] = {}
@@ -238,25 +241,27 @@ class Git:
     def _put(self, file: Path, content: bytes) -> None:
         # A fetch may be reading this very file.
         draft = self.path / "draft"
-        draft.write_bytes(content)
-        draft.replace(file)
+        with self._lock:
+            draft.write_bytes(content)
+            draft.replace(file)
 
     def _read_packed(self, name: str) -> tuple[str, str, bytes]:
-        self._reader = self._reader or subprocess.Popen(
-            ["git", "-C", str(self.path), "cat-file", "--batch"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=git_environment(),
-        )
-        assert self._reader.stdin
-        assert self._reader.stdout
-        self._reader.stdin.write(f"{name}\n".encode())
-        self._reader.stdin.flush()
-        header = self._reader.stdout.readline().decode().split()
-        if len(header) != 3:
-            raise KeyError(name)
-        return header[0], header[1], self._reader.stdout.read(int(header[2]) + 1)[:-1]
+        with self._lock:
+            self._reader = self._reader or subprocess.Popen(
+                ["git", "-C", str(self.path), "cat-file", "--batch"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                env=git_environment(),
+            )
+            assert self._reader.stdin
+            assert self._reader.stdout
+            self._reader.stdin.write(f"{name}\n".encode())
+            self._reader.stdin.flush()
+            header = self._reader.stdout.readline().decode().split()
+            if len(header) != 3:
+                raise KeyError(name)
+            return header[0], header[1], self._reader.stdout.read(int(header[2]) + 1)[:-1]
 
 
 def _parse_commit(sha: str, content: bytes) -> Commit:
