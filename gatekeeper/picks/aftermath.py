@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 
 from gatekeeper.picks import conventions
-from gatekeeper.picks.log import Log, inverted
+from gatekeeper.picks.log import Log
 
 REVERTS = re.compile(
     r"(?:^|\bthis (?:\w+ ){0,2})(?:partial(?:ly)? )?(?:reverts?|reverting|backs? out|rolls? back)\b"
@@ -95,7 +95,7 @@ class Aftermath:
             one
             for one in log.with_growth(growth and -growth, same_names)
             if [change.path for change in log.changes(one)] == paths
-            and log.lines(one) == inverted(log.lines(sha)) != log.lines(sha)
+            and log.patch(one).undoes(log.patch(sha))
         ]
 
     def _later(self, sha: str, others: Iterable[str]) -> list[str]:

@@ -11,7 +11,7 @@ from gatekeeper.picks.effort import Effort
 from gatekeeper.picks.history import History
 from gatekeeper.picks.merge import Clash
 from gatekeeper.picks.renames import find_renames
-from gatekeeper.picks.trees import Entry
+from gatekeeper.picks.trees import Entry, Turnover
 
 # Picking such a merge would bring all that main did meanwhile. GitLab quotes the target of a PR.
 INTO_TOPIC = re.compile(r"Merge (?:remote-tracking )?branch .* into [^']")
@@ -135,7 +135,7 @@ class Blame:
         if new and not old:
             undone = [trees.Change(name, now, was) for name, was, now in self.history.changes(sha)]
             self.effort.spend(len(undone) // 4)
-            former = find_renames(self.objects, undone, {path}, before).paths.get(path)
+            former = find_renames(self.objects, Turnover.of(undone), {path}, before).paths.get(path)
             old = trees.find_file(self.objects, before, former) if former else None
         return Edit(sha, old, new), former
 

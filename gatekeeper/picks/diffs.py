@@ -16,6 +16,7 @@ from gatekeeper.picks.text import capped
 from gatekeeper.picks.trees import FILE, SUBMODULE, Change, Entry
 
 LONGEST_DIFFERENCE = 200_000
+MOST_REMEMBERED = 4096
 HUNK_HEADER = re.compile(rb"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@.*\n", re.MULTILINE)
 EDITED_LINE = re.compile(rb"^[-+].*(?:\n\\)?", re.MULTILINE)
 # A row of equals signs alone also underlines headings.
@@ -44,8 +45,21 @@ def hunks(objects: Objects, old: Entry | None, new: Entry | None) -> list[Hunk]:
 
 def edited_lines(objects: Objects, old: Entry | None, new: Entry | None) -> list[bytes]:
     """Each removed or added line, in order, after its sign. A mode or a binary file is a line."""
+    known = objects.edited_lines
+    if (old, new) not in known:
+        if len(known) > MOST_REMEMBERED:
+            known.clear()
+        known[old, new] = _edited_lines(objects, old, new)
+    return known[old, new]
+
+
+def _edited_lines(objects: Objects, old: Entry | None, new: Entry | None) -> list[bytes]:
     before, after = without_common_ends(_text(objects, old), _text(objects, new))
-    lines: list[bytes] = EDITED_LINE.findall(_patch(before, after, context=0))
+    if before and after:
+        patch = _patch(before, after, context=0)
+    else:
+        patch = _whole(b"-", before) + _whole(b"+", after)
+    lines: list[bytes] = EDITED_LINE.findall(patch)
     if old and new and old.mode == new.mode:
         return lines
     sides = (b"-", old), (b"+", new)
@@ -109,6 +123,12 @@ def _patch(old: bytes, new: bytes, context: int) -> bytes:
     patch = pygit2.Patch.create_from(old, new, flag=OPTIONS, context_lines=context).data
     start = patch.find(b"\n@@ ")
     return patch[start + 1 :] if start >= 0 else b""
+
+
+def _whole(sign: bytes, text: bytes) -> bytes:
+    """The lines of the patch that adds or removes all of a text."""
+    lines = sign + text.replace(b"\n", b"\n" + sign)
+    return lines[:-1] if text[-1:] in b"\n" else lines + b"\n\\"
 
 
 def _text(objects: Objects, entry: Entry | None) -> bytes:

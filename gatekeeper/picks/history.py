@@ -11,7 +11,7 @@ import pygit2
 from pygit2.enums import ObjectType
 
 from gatekeeper.gate.commits import Commit
-from gatekeeper.picks import trees
+from gatekeeper.picks import listings, trees
 from gatekeeper.picks.cache import Cache
 from gatekeeper.picks.command import GitFailed, run_git
 from gatekeeper.picks.errors import HistoryError, MissingObject
@@ -47,6 +47,8 @@ class History:
         self.objects = Objects(repository, self._missing)
         self.cache = cache or Cache()
         self.changes = lru_cache(1024)(self._changes)
+        # Filled by each log that has git list its commits.
+        self.listings: dict[str, listings.Listing] = {}
         self._tips = tips
         self._origin = origin
         self._asked_for: set[int | str] = set()
@@ -210,6 +212,8 @@ class History:
         return self.git("rev-list", *arguments).decode().split()
 
     def _changes(self, sha: str) -> list[trees.Change]:
+        if sha in self.listings:
+            return listings.changes_in(self.listings[sha])
         return trees.compare(self.objects, self.tree_before(sha), self.tree(sha))
 
     def _root(self, name: str) -> Id:

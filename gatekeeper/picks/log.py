@@ -1,22 +1,19 @@
 """The commits that some branches have and another lacks, indexed to be searched."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cache, cached_property, lru_cache
-from itertools import repeat
 from typing import NamedTuple, TypeVar
 
-from gatekeeper.picks import conventions, diffs
+from gatekeeper.picks import conventions, listings
 from gatekeeper.picks.errors import MissingObject
 from gatekeeper.picks.history import History, subject_of
-from gatekeeper.picks.trees import Change, Entry, name_of
+from gatekeeper.picks.patches import Patch
+from gatekeeper.picks.trees import Change, name_of
 
 Key = TypeVar("Key", bound=Hashable)
-# Lines, each after its file's name and its sign.
-Lines = frozenset[tuple[bytes, bytes]]
+LONGEST_SIDE_BRANCH = 200
 FORMAT = "--format=%H%x00%P%x00%ae %at%x00%B%x00"
-LISTING = re.compile(rb"([0-9a-f]{40})\0((?::[^\0]+\0[^\0]+\0)++)")
 
 
 class Logged(NamedTuple):
@@ -40,18 +37,30 @@ class Log:
             sha, parents, authored, message = fields[at].strip(), *fields[at + 1 : at + 4]
             self.commits[sha] = Logged(sha, parents.split(), authored, subject_of(message), message)
         self.position = {sha: n for n, sha in enumerate(self.commits)}
-        # What each commit changed, in git's raw format. It is filled for all at once, on demand.
-        self._listings: dict[str, bytes] = {}
+        self._listings: dict[str, listings.Listing] = {}
         self._names: dict[str, frozenset[bytes]] = {}
         self.reaches = cache(self._reaches)
-        self.lines = lru_cache(1024)(self._lines)
-        self.file_lines = lru_cache(4096)(self._file_lines)
         self.changes = cache(self._changes)
+        self.patch = lru_cache(4096)(lambda sha: Patch(history.objects, self.changes(sha)))
         self._growths = cache(lambda sha: self.growth(self.changes(sha)))
 
     def _reaches(self, sha: str) -> bool:
         """Whether the commit is on one of the branches, however long ago."""
-        return sha in self.commits or any(self.history.is_ancestor(sha, tip) for tip in self.tips)
+        if sha in self.commits:
+            return True
+        # Their other commits all come before these, and it is slow to search them.
+        return not self._builds_on_them(sha) and any(
+            self.history.is_ancestor(sha, tip) for tip in self.tips
+        )
+
+    def _builds_on_them(self, sha: str) -> bool:
+        """Whether one of the commits is among its nearest first parents, as with a PR's own."""
+        for _ in range(LONGEST_SIDE_BRANCH):
+            if not (self.history.has(sha) and (parents := self.history.parents(sha))):
+                break
+            if (sha := parents[0]) in self.commits:
+                return True
+        return False
 
     def in_order(self, shas: Iterable[str]) -> list[str]:
         return sorted(dict.fromkeys(shas), key=lambda sha: self.position.get(sha, -1))
@@ -125,12 +134,15 @@ class Log:
         # A merge of main into a topic branch would list all that main did, and nobody picks one.
         shas = [s for s, c in self.commits.items() if not c.parents[1:] or self.landed_by[s] == s]
         known = self.history.cache.get("changes", shas)
-        fresh = self._list([sha for sha in shas if sha not in known])
+        parents = {sha: self.commits[sha].parents for sha in shas if sha not in known}
+        fresh = listings.list_changes(self.history.git, parents)
         self.history.cache.put("changes", fresh)
         self._listings = known | fresh
+        # Replays go by these, so those that a damaged cache could have given stay here.
+        self.history.listings |= fresh
         index = defaultdict(list)
         for sha in shas:
-            names = frozenset(map(name_of, self._listings[sha].split(b"\0")[1::2]))
+            names = frozenset(map(name_of, listings.paths_in(self._listings[sha])))
             index[self._names.setdefault(sha, names)].append(sha)
         return dict(index)
 
@@ -160,21 +172,9 @@ class Log:
         return dict(index)
 
     def _changes(self, sha: str) -> list[Change]:
-        if not (listing := self._listings.get(sha)):
-            return self.history.changes(sha)
-        fields = listing.split(b"\0")
-        return sorted(map(_parse_change, fields[0::2], fields[1::2]))
-
-    def _list(self, shas: list[str]) -> dict[str, bytes]:
-        if not shas:
-            return {}
-        # Packs store older trees as changes to newer ones, so git is quicker from the newest.
-        pairs = "".join(" ".join([s, *self.commits[s].parents[:1]]) + "\n" for s in reversed(shas))
-        options = "--stdin", "-r", "-z", "--no-renames", "--root", "--ignore-submodules=none"
-        output = self.history.git("diff-tree", *options, stdin=pairs.encode())
-        return dict.fromkeys(shas, b"") | {
-            sha.decode(): text for sha, text in LISTING.findall(output)
-        }
+        if sha in self._listings and sha not in self.history.listings:
+            return listings.changes_in(self._listings[sha])
+        return self.history.changes(sha)
 
     def growth(self, changes: Iterable[Change]) -> int | None:
         """How many bytes longer the files became."""
@@ -184,23 +184,6 @@ class Log:
             return sum(sign * size(side.id) for sign, side in sides if side and side.is_regular)
         except MissingObject:
             return None
-
-    def _file_lines(self, change: Change) -> Lines:
-        name = name_of(change.path)
-        try:
-            lines = diffs.edited_lines(self.history.objects, change.old, change.new)
-        except MissingObject:
-            # These lines only suggest sources. The replay that proves one reads all it needs.
-            lines = [
-                sign + side.id for sign, side in ((b"-", change.old), (b"+", change.new)) if side
-            ]
-        return frozenset(zip(repeat(name), lines))
-
-    def lines_of(self, changes: Iterable[Change]) -> Lines:
-        return frozenset().union(*map(self.file_lines, changes))
-
-    def _lines(self, sha: str) -> Lines:
-        return self.lines_of(self.changes(sha))
 
     def with_growth(self, growth: int | None, among: Iterable[str]) -> list[str]:
         """Equal patches add equally many bytes, and sizes are far cheaper to get than diffs."""
@@ -216,20 +199,5 @@ def marks(commit: Logged) -> set[str]:
     return found
 
 
-def inverted(lines: Lines) -> Lines:
-    return frozenset(
-        (name, (b"-" if line[:1] == b"+" else b"+") + line[1:]) for name, line in lines
-    )
-
-
 def names_in(changes: Iterable[Change]) -> frozenset[bytes]:
     return frozenset(name_of(change.path) for change in changes)
-
-
-def _parse_change(header: bytes, path: bytes) -> Change:
-    old_mode, new_mode, old_id, new_id, _ = header[1:].decode().split()
-    old, new = (
-        Entry(int(mode, 8), bytes.fromhex(id)) if int(mode) else None
-        for mode, id in ((old_mode, old_id), (new_mode, new_id))
-    )
-    return Change(path, old, new)

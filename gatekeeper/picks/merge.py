@@ -14,7 +14,7 @@ from gatekeeper.picks.attributes import merge_driver
 from gatekeeper.picks.contents import merge_entries
 from gatekeeper.picks.objects import EMPTY_TREE, Id, Objects
 from gatekeeper.picks.renames import find_renames
-from gatekeeper.picks.trees import Change, Entry, folder_of, name_of
+from gatekeeper.picks.trees import Change, Entry, Turnover, folder_of, name_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,10 +37,14 @@ class Merged:
     clashes: tuple[Clash, ...] = ()
 
 
-def merge_trees(objects: Objects, base: Id, ours: Id, theirs: Id) -> Merged:
+def merge_trees(
+    objects: Objects, base: Id, ours: Id, theirs: Id, changes: Iterable[Change] | None = None
+) -> Merged:
+    """`changes` are those from `base` to `theirs`, if they are known."""
     if base == ours:
         return Merged(theirs)
-    merge = _Merge(objects, base, ours, theirs)
+    changes = trees.compare(objects, base, theirs) if changes is None else changes
+    merge = _Merge(objects, base, ours, theirs, changes)
     merged = merge.run()
     if not merge.in_doubt or any(map(merge.is_certain, merged.clashes)):
         return merged
@@ -52,9 +56,11 @@ def merge_trees(objects: Objects, base: Id, ours: Id, theirs: Id) -> Merged:
 
 
 class _Merge:
-    def __init__(self, objects: Objects, base: Id, ours: Id, theirs: Id) -> None:
+    def __init__(
+        self, objects: Objects, base: Id, ours: Id, theirs: Id, changes: Iterable[Change]
+    ) -> None:
         self.objects, self.base, self.ours, self.theirs = objects, base, ours, theirs
-        self.changes = {change.path: change for change in trees.compare(objects, base, theirs)}
+        self.changes = {change.path: change for change in changes}
         self.mine = {path: trees.find_file(objects, ours, path) for path in self.changes}
         self.edits: dict[bytes, Entry | None] = {}
         self.clashes: dict[bytes, Clash] = {}
@@ -140,8 +146,8 @@ class _Merge:
         folders = self._removed_folders(added, self.ours)
         if not wanted and not folders:
             return {}
-        our_changes = trees.added_or_removed(self.objects, self.base, self.ours)
-        renames = self._find_renames(our_changes, wanted | _under(folders, our_changes), self.ours)
+        turnover = trees.turnover(self.objects, self.base, self.ours)
+        renames = self._find_renames(turnover, wanted, folders, self.ours)
         for change, path in _displaced(added, folders, renames):
             self.arrived.add(change.path)
             reason = "added in a folder that the branch has renamed"
@@ -158,16 +164,19 @@ class _Merge:
         folders = self._removed_folders(added, self.theirs)
         if not wanted and not folders:
             return {}
-        renames = self._find_renames(changes, wanted | _under(folders, deleted), self.theirs)
+        renames = self._find_renames(Turnover.of(changes), wanted, folders, self.theirs)
         for change, path in _displaced(added, folders, renames):
             reason = "added on the branch, in a folder that is renamed here"
             self._clash(Clash(path, reason, None, change.new, None, change.path))
         return renames
 
     def _find_renames(
-        self, changes: Iterable[Change], wanted: set[bytes], side: Id
+        self, turnover: Turnover, files: set[bytes], folders: set[bytes], side: Id
     ) -> dict[bytes, bytes]:
-        renames = find_renames(self.objects, changes, wanted, side)
+        """Where these files went, and those of these folders."""
+        prefixes = tuple(folder + b"/" for folder in folders)
+        inside = {path for path in turnover.gone if path.startswith(prefixes)} if folders else ()
+        renames = find_renames(self.objects, turnover, files.union(inside), side)
         self.in_doubt |= renames.in_doubt
         return renames.paths
 
@@ -214,11 +223,6 @@ def _displaced(
 def _with_parents(folder: bytes) -> list[bytes]:
     names = folder.split(b"/") if folder else []
     return [b"/".join(names[:depth]) for depth in range(len(names), 0, -1)]
-
-
-def _under(folders: set[bytes], changes: list[Change]) -> set[bytes]:
-    prefixes = tuple(folder + b"/" for folder in folders)
-    return {path for path, _, _ in changes if path.startswith(prefixes)} if folders else set()
 
 
 def _folder_moves(renames: dict[bytes, bytes]) -> dict[bytes, Counter[bytes]]:

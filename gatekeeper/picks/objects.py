@@ -16,7 +16,7 @@ from gatekeeper.picks.scratch import Scratch
 from gatekeeper.picks.text import to_text
 
 if TYPE_CHECKING:
-    from gatekeeper.picks.trees import Change
+    from gatekeeper.picks.trees import Entry, Turnover
 
 # The twenty bytes that name a tree or a blob. Commits go by their hexadecimal `sha`.
 Id = bytes
@@ -81,10 +81,11 @@ class Objects:
         self.blob = lru_cache(32)(self.read)
         self.revision = lru_cache(8192)(self._revision)
         self.size = lru_cache(65536)(self._size)
+        self.edited_lines: dict[tuple[Entry | None, Entry | None], list[bytes]] = {}
         # What the search for renames has worked out about each file, and each pair of folders.
         self.sketches: dict[Id, int] = {}
         self.weights: dict[Id, dict[int, int]] = {}
-        self.added_or_removed: dict[tuple[bytes, Id, Id], list[Change]] = {}
+        self.turnovers: dict[tuple[bytes, Id, Id], Turnover] = {}
 
     def read(self, id: Id) -> bytes:
         return self._read(id)[1]

@@ -6,14 +6,14 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from functools import cache, partial
-from itertools import accumulate
-from operator import itemgetter
+from itertools import accumulate, compress
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 from gatekeeper.picks.contents import is_binary
 from gatekeeper.picks.errors import MissingObject
 from gatekeeper.picks.objects import EMPTY_BLOB, Id, Objects
-from gatekeeper.picks.trees import Change, Entry, folder_of, has_folder, name_of
+from gatekeeper.picks.trees import Entry, Turnover, folder_of, has_folder, name_of
 
 # The pieces by which git compares files: lines, split every 64 bytes.
 CHUNK = re.compile(rb"[^\n]{0,63}+.", re.DOTALL)
@@ -23,6 +23,7 @@ MARGIN = 0.1
 RENAME_LIMIT = 7000
 SKETCH_BITS = 8192
 MOST_WEIGHED = 1000
+ID = attrgetter("id")
 
 # How many bytes of a file each distinct chunk makes up, by its hash.
 Weights = dict[int, int]
@@ -36,10 +37,10 @@ class Renames(NamedTuple):
 
 
 def find_renames(
-    objects: Objects, changes: Iterable[Change], wanted: Collection[bytes], after: Id
+    objects: Objects, files: Turnover, wanted: Collection[bytes], after: Id
 ) -> Renames:
-    """The changes lead to the tree `after`. Only `wanted` old paths are followed through edits."""
-    finder = _Finder(objects, changes)
+    """`after` is the new tree. Only `wanted` old paths are followed through edits."""
+    finder = _Finder(objects, files)
     finder.pair_identical(wanted)
     finder.pair_by_name(wanted, after)
     finder.pair_most_alike(wanted)
@@ -47,20 +48,14 @@ def find_renames(
 
 
 class _Finder:
-    def __init__(self, objects: Objects, changes: Iterable[Change]) -> None:
+    def __init__(self, objects: Objects, files: Turnover) -> None:
         self.objects = objects
         self.renames: dict[bytes, bytes] = {}
         self.in_doubt: set[bytes] = set()
-        self.gone: dict[bytes, Entry] = {}
-        self.added: dict[bytes, Entry] = {}
-        for path, old, new in changes:
-            if old and not new and old.id != EMPTY_BLOB:
-                self.gone[path] = old
-            if new and not old and new.id != EMPTY_BLOB:
-                self.added[path] = new
+        self.gone, self.added = _without_empty(files.gone), _without_empty(files.added)
 
     def pair_identical(self, wanted: Collection[bytes]) -> None:
-        ids = {entry.id for entry in self.gone.values()} & {e.id for e in self.added.values()}
+        ids = set(map(ID, self.gone.values())).intersection(map(ID, self.added.values()))
         gone, added = _by_content(self.gone, ids), _by_content(self.added, ids)
         for content in gone.keys() & added.keys():
             olds, news = gone[content], added[content]
@@ -102,7 +97,7 @@ class _Finder:
         return min(sizes) >= least > 0 and _shared(*(self._weigh(e.id) for e in pair)) >= least
 
     def pair_most_alike(self, wanted: Collection[bytes]) -> None:
-        olds = [path for path in self.gone if path in wanted]
+        olds = sorted(self.gone.keys() & wanted)
         if not 0 < len(olds) * len(self.added) <= RENAME_LIMIT**2:
             return
         taken_by: dict[bytes, bytes] = {}
@@ -168,19 +163,30 @@ def _is_a_rival(score: float, best: float, has_same_name: bool) -> bool:
     return score + MARGIN >= (min(best, ALIKE_BY_NAME) if has_same_name else best)
 
 
+def _having(files: dict[bytes, Entry], ids: set[Id]) -> Iterable[bytes]:
+    """Their paths. There are thousands of files, and this runs no Python for each."""
+    return compress(files, map(ids.__contains__, map(ID, files.values())))
+
+
+def _without_empty(files: dict[bytes, Entry]) -> dict[bytes, Entry]:
+    kept = files.copy()
+    for path in _having(files, {EMPTY_BLOB}):
+        del kept[path]
+    return kept
+
+
 def _by_content(files: dict[bytes, Entry], ids: set[Id]) -> dict[tuple[int, Id], list[bytes]]:
     paths = defaultdict(list)
-    for path, (mode, id) in files.items():
-        if id in ids:
-            paths[stat.S_IFMT(mode), id].append(path)
+    for path in sorted(_having(files, ids)):
+        mode, id = files[path]
+        paths[stat.S_IFMT(mode), id].append(path)
     return paths
 
 
 def _with_names(paths: Iterable[bytes], names: set[bytes]) -> dict[bytes, list[bytes]]:
     found = defaultdict(list)
-    for path in paths:
-        if (name := name_of(path)) in names:
-            found[name].append(path)
+    for path in sorted(path for path in paths if path.rpartition(b"/")[2] in names):
+        found[name_of(path)].append(path)
     return found
 
 

@@ -23,7 +23,10 @@ MARKED = re.compile(rb"^<{7} %s\r?$.*?^>{7} %s\r?\n" % (OURS, THEIRS), re.MULTIL
 
 def replay(history: History, onto: Id, sha: str) -> Merged:
     """As `git cherry-pick -m 1`."""
-    return merge_trees(history.objects, history.tree_before(sha), onto, history.tree(sha))
+    base, theirs = history.tree_before(sha), history.tree(sha)
+    if base == onto:
+        return Merged(theirs)
+    return merge_trees(history.objects, base, onto, theirs, history.changes(sha))
 
 
 def changes_nothing(history: History, onto: Id, sha: str) -> bool:

@@ -3,7 +3,6 @@
 Messages, authors and content only suggest sources. Nothing is called faithful but by replay.
 """
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,9 +10,9 @@ from functools import cached_property
 from gatekeeper.gate.codes import Code
 from gatekeeper.picks import conventions, trees
 from gatekeeper.picks.fidelity import Comparison, compare_with_sources
-from gatekeeper.picks.log import Lines, Log, Logged, marks, names_in
+from gatekeeper.picks.log import Log, Logged, marks, names_in
 from gatekeeper.picks.objects import Id
-from gatekeeper.picks.trees import name_of
+from gatekeeper.picks.patches import Patch
 
 MOST_KIN = 12
 # How many commits are weighed as the parts of a squash that names none, by its number of files.
@@ -23,6 +22,8 @@ MOST_HOPS = 4
 MOST_FETCHED = 50
 # The share of lines from which a commit is taken for an edited copy, with nothing else to go by.
 ALIKE = 0.6
+# It needs that share of the files too, but for this many.
+STRAY_FILES = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +49,6 @@ class Tracer:
         self.before: Id = self.history.tree_before(commits[0].sha)
         self.after: Id = self.history.tree(commits[-1].sha)
         self._compared: dict[tuple[str, ...], Comparison] = {}
-        self._lines_shared: dict[str, Lines] = {}
 
     @cached_property
     def changes(self) -> list[trees.Change]:
@@ -61,8 +61,8 @@ class Tracer:
         return names_in(self.changes)
 
     @cached_property
-    def lines(self) -> Lines:
-        return self.main.lines_of(self.changes)
+    def patch(self) -> Patch:
+        return Patch(self.history.objects, self.changes)
 
     def compare(self, sources: Iterable[str]) -> Comparison:
         key = tuple(self.main.in_order(sources))
@@ -91,7 +91,7 @@ class Tracer:
     def resembling(self, pool: Sequence[str]) -> list[str]:
         """The commits of a pool that share lines with this change or, failing that, files."""
         near = [sha for sha in pool if self.names & self.main.names(sha)]
-        return [sha for sha in near if self._shared(sha)] or near
+        return [sha for sha in near if self.patch.shared(self.main.patch(sha))] or near
 
     def _stated(self) -> tuple[list[str], list[str]]:
         """What its trailers name: the commits on main, and the ids that lead to none."""
@@ -112,23 +112,33 @@ class Tracer:
     def _prove(self, stated: list[str]) -> Comparison | None:
         if stated and self.compare(stated).is_faithful:
             return self.compare(stated)
-        differs = bool(stated) and self.compare(stated).code is Code.ALTERED
+        likelier = [stated] if stated else []
         for sources in self._guesses(stated) if self.changes else ():
-            if sources and self._fits_its_claims(sources, stated):
-                comparison = self.compare(sources)
+            if not (sources and self._fits_its_claims(sources, stated)):
+                continue
+            # Lines rule a guess out for less than a replay, which may have to search for renames.
+            # The likeliest is mostly replayed in any case.
+            is_likeliest = sources == self._kin[:1]
+            is_possible = is_likeliest or len(sources) > 1 or self._may_be_made_of(sources)
+            if is_possible and (comparison := self.compare(sources)).is_faithful:
                 # Once a likelier source has replayed cleanly and differed, only equality will do.
-                if comparison.is_faithful and not (differs and comparison.replayed().clashes):
+                codes = (self.compare(others).code for others in likelier)
+                if not (comparison.replayed().clashes and Code.ALTERED in codes):
                     return comparison
-                differs |= comparison.code is Code.ALTERED and sources == self._kin[:1]
+            if is_likeliest:
+                likelier.append(sources)
         return None
+
+    def _may_be_made_of(self, shas: Sequence[str]) -> bool:
+        return self.patch.may_be_made_of([self.main.patch(sha) for sha in shas])
 
     def _fits_its_claims(self, sources: list[str], stated: Sequence[str] = ()) -> bool:
         """It is not faithful to name one commit and carry another, instead or as well.
 
         Resolving a conflict often brings in the commit that it collided with.
         """
-        meant = [{sha, *self.main.brought_in.get(sha, ()), *self._named_by(sha)} for sha in sources]
-        if not set().union(*meant).issuperset(stated):
+        meant = ({sha, *self.main.brought_in.get(sha, ()), *self._named_by(sha)} for sha in sources)
+        if stated and not set().union(*meant).issuperset(stated):
             return False
         if len(sources) == 1:
             return True
@@ -144,17 +154,18 @@ class Tracer:
         named = [sha for sha in self.named if self.main.names(sha) <= self.names]
         yield from ([sha] for sha in named if self.main.names(sha) == self.names)
         yield self._without_repeats(named)
-        yield self._without_repeats(
-            [sha for sha in self._cited if self.main.names(sha) <= self.names]
-        )
+        cited = [sha for sha in self._cited if self.main.names(sha) <= self.names]
+        if self._may_be_made_of(cited):
+            yield self._without_repeats(cited)
         same_files = self._foreign(self.main.by_names.get(self.names, []))
         same_files = [sha for sha in same_files if self._fits_its_claims([sha], stated)]
         same_size = same_files and self.main.with_growth(self.main.growth(self.changes), same_files)
-        yield from [[sha] for sha in same_size if self.main.lines(sha) == self.lines][-MOST_KIN:]
+        same_lines = [sha for sha in same_size if self.patch.equals(self.main.patch(sha))]
+        yield from ([sha] for sha in same_lines[-MOST_KIN:])
         # Beside a stated source, no other fits unless it is claimed too.
         pool = self._claimed(self._pool, stated) if stated else self._pool
-        for share in (0.5, 0.9, 1.0) if pool != stated else ():
-            yield self._parts(share, pool)
+        if pool != stated and self._may_be_made_of(pool):
+            yield from (self._parts(share, pool) for share in (0.5, 0.9, 1.0))
 
     @cached_property
     def _kin(self) -> list[str]:
@@ -192,25 +203,9 @@ class Tracer:
         pool = dict.fromkeys([*self.named, *self._cited, *nearest])
         return [sha for sha in pool if self.names & self.main.names(sha)]
 
-    def _shared(self, sha: str) -> Lines:
-        """The lines that a commit has in common with it. Other files need no diff."""
-        if sha not in self._lines_shared:
-            theirs, names = self.main.lines(sha), self.names & self.main.names(sha)
-            mine = (self.main.file_lines(one) for name in names for one in self._by_name[name])
-            self._lines_shared[sha] = frozenset().union(*(lines & theirs for lines in mine))
-        return self._lines_shared[sha]
-
-    @cached_property
-    def _by_name(self) -> dict[bytes, list[trees.Change]]:
-        changes = defaultdict(list)
-        for change in self.changes:
-            changes[name_of(change.path)].append(change)
-        return changes
-
     def _having(self, share: float, shas: Iterable[str]) -> list[str]:
         """The commits of which it has this share of the lines."""
-        lines = self.main.lines
-        return [sha for sha in shas if len(self._shared(sha)) >= share * len(lines(sha)) > 0]
+        return [sha for sha in shas if self.patch.has(share, self.main.patch(sha))]
 
     def _parts(self, share: float, pool: Iterable[str]) -> list[str]:
         return self._without_repeats(self._having(share, pool))
@@ -223,10 +218,11 @@ class Tracer:
             for sha in shas
             if sha == (by := self.main.landed_by.get(sha, sha)) or by not in shas
         ]
-        for sha in sorted(outer, key=lambda sha: -len(self.main.lines(sha))):
-            if sha in self.named or not self._shared(sha) <= covered:
+        for sha in sorted(outer, key=lambda sha: -self.main.patch(sha).size):
+            shared = self.patch.shared(self.main.patch(sha))
+            if sha in self.named or not shared <= covered:
                 kept.append(sha)
-                covered |= self.main.lines(sha)
+                covered |= shared
         return kept
 
     def _closest(self, strictly: bool) -> list[str]:
@@ -243,15 +239,26 @@ class Tracer:
                 scored.append((likeness + (0.3 if is_telling else 0), [sha]))
         if cited := self._parts(0.5, filter(self._pool.__contains__, self._cited)):
             scored.append((self._likeness(cited), cited))
-        groups = [self._parts(share, self._pool) for share in (0.9, ALIKE)]
-        for sources in filter(None, [*groups, *([sha] for sha in self._having(ALIKE, self._pool))]):
+        for sources in self._lookalikes(max([ALIKE, *(score for score, _ in scored)])):
             if (likeness := self._likeness(sources)) >= ALIKE and self._fits_its_claims(sources):
                 scored.append((likeness, sources))
         return max(scored, key=lambda pair: pair[0])[1] if scored else []
 
+    def _lookalikes(self, least: float) -> list[list[str]]:
+        """Sets from the pool, unless all of it together has too few of the lines."""
+        pool = list(map(self.main.patch, self._pool))
+        # Reading all of a wide change is slow, and a copy shares files as well as lines.
+        touched = self.names.intersection(name for part in pool for name in part.files)
+        if len(touched) + STRAY_FILES < ALIKE * len(self.names):
+            return []
+        if least >= 1 or not self.patch.is_covered(least, pool):
+            return []
+        groups = [self._parts(share, self._pool) for share in (0.9, ALIKE)]
+        return [*filter(None, groups), *([sha] for sha in self._having(ALIKE, self._pool))]
+
     def _likeness(self, sources: list[str]) -> float:
-        theirs = frozenset().union(*map(self.main.lines, sources))
-        return len(theirs & self.lines) / max(len(theirs), len(self.lines), 1)
+        changes = (change for sha in sources for change in self.main.changes(sha))
+        return self.patch.likeness(Patch(self.history.objects, changes))
 
     def _apart(self, sha: str) -> int:
         """Seconds between the writing of the two."""

@@ -8,9 +8,10 @@ import bisect
 import re
 import stat
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
-from operator import itemgetter
+from itertools import compress, count
+from operator import itemgetter, ne
 from typing import NamedTuple
 
 from pygit2.enums import ObjectType
@@ -23,6 +24,9 @@ DEEPEST = 200
 MOST_CHANGES = 1_000_000
 MOST_REMEMBERED = 10_000
 RECORD = re.compile(rb"[0-7]++ [^\0]++\0.{20}", re.DOTALL)
+# Splitting at it gives each record's mode and name, and then its id.
+ID = re.compile(rb"\0(.{20})", re.DOTALL)
+MODE = re.compile(rb"0*[1-7][0-7]*")
 RECORDS_THEN_MODE = re.compile(rb"(?:[^\0]++\0.{20})*+([0-7]+)", re.DOTALL)
 
 
@@ -39,6 +43,20 @@ class Change(NamedTuple):
     path: bytes
     old: Entry | None
     new: Entry | None
+
+
+class Turnover(NamedTuple):
+    """The files that only the old tree has, and those that only the new one has, by path."""
+
+    gone: dict[bytes, Entry]
+    added: dict[bytes, Entry]
+
+    @classmethod
+    def of(cls, changes: Collection[Change]) -> "Turnover":
+        return cls(
+            {path: old for path, old, new in changes if old and not new},
+            {path: new for path, old, new in changes if new and not old},
+        )
 
 
 Edits = Mapping[bytes, Entry | None]
@@ -97,22 +115,24 @@ def compare(objects: Objects, old: Id, new: Id) -> list[Change]:
     return sorted(changes, key=itemgetter(0))
 
 
-def added_or_removed(objects: Objects, old: Id, new: Id) -> list[Change]:
-    """As `compare`, but it may leave out files that were only edited."""
-    if len(objects.added_or_removed) > MOST_REMEMBERED:
-        objects.added_or_removed.clear()
-    return sorted(_added_or_removed(objects, b"", old, new), key=itemgetter(0))
+def turnover(objects: Objects, old: Id, new: Id) -> Turnover:
+    """It is remembered, so it must not be changed."""
+    if len(objects.turnovers) > MOST_REMEMBERED:
+        objects.turnovers.clear()
+    return _turnover(objects, b"", old, new)
 
 
-def _added_or_removed(objects: Objects, prefix: bytes, old: Id, new: Id) -> list[Change]:
+def _turnover(objects: Objects, prefix: bytes, old: Id, new: Id) -> Turnover:
     # Each search for renames compares much the same two trees as the last.
-    if (found := objects.added_or_removed.get((prefix, old, new))) is None:
+    if (found := objects.turnovers.get((prefix, old, new))) is None:
         files, folders = _compare_folder(prefix, objects.tree(old), objects.tree(new), False)
-        found = list(files)
+        gone, added = found = Turnover.of(files) if files else Turnover({}, {})
         for folder in folders:
-            found += _added_or_removed(objects, *folder)
-            _check_size(len(found))
-        objects.added_or_removed[prefix, old, new] = found
+            inside = _turnover(objects, *folder)
+            gone |= inside.gone
+            added |= inside.added
+            _check_size(len(gone) + len(added))
+        objects.turnovers[prefix, old, new] = found
     return found
 
 
@@ -121,29 +141,49 @@ def _check_size(files: int) -> None:
         raise HistoryError(f"A change has over {MOST_CHANGES:,} files. Split it.")
 
 
-# A source is compared with its parent once to be recognised, and again to be replayed.
-@lru_cache(1024)
 def _compare_folder(
     prefix: bytes, old: bytes, new: bytes, with_edits: bool
 ) -> tuple[list[Change], list[tuple[bytes, Id, Id]]]:
     """The files that differ between two raw trees, and the folders to look into."""
     if prefix.count(b"/") > DEEPEST:
         raise HistoryError(f"Folders are nested over {DEEPEST} deep. Flatten them.")
-    olds, news = set(RECORD.findall(old)), set(RECORD.findall(new))
-    before = {_name(record): record for record in olds - news}
-    after = {_name(record): record for record in news - olds}
     files, folders = [], []
-    for name in sorted(before.keys() | after.keys()):
-        was, now = before.get(name, b""), after.get(name, b"")
-        if was[:6] == now[:6] == b"40000 ":
-            folders.append((prefix + name + b"/", was[-20:], now[-20:]))
-        elif with_edits or was[:6] != now[:6]:
-            (old_file, old_tree), (new_file, new_tree) = _split(_entry(was)), _split(_entry(now))
+    for name, (old_mode, old_id), (new_mode, new_id) in _differing(old, new):
+        if old_mode == new_mode == FOLDER:
+            folders.append((prefix + name + b"/", old_id, new_id))
+        elif with_edits or old_mode != new_mode:
+            old_file, old_tree = _sides(old_mode, old_id)
+            new_file, new_tree = _sides(new_mode, new_id)
             if old_tree != new_tree:
                 folders.append((prefix + name + b"/", old_tree, new_tree))
             if old_file != new_file:
                 files.append(Change(prefix + name, old_file, new_file))
     return files, folders
+
+
+def _differing(old: bytes, new: bytes) -> Iterator[tuple[bytes, tuple[int, Id], tuple[int, Id]]]:
+    """Each name whose record differs, with its mode and id on each side. A mode of 0 is none."""
+    olds, news = ID.split(old), ID.split(new)
+    heads, old_ids, new_ids = olds[::2], olds[1::2], news[1::2]
+    # Mostly the names and modes are the same, and the ids can be compared side by side.
+    if heads == news[::2]:
+        for n in compress(count(), map(ne, old_ids, new_ids)):
+            digits, _, name = heads[n].partition(b" ")
+            yield name, (mode := _mode(digits), old_ids[n]), (mode, new_ids[n])
+        return
+    was, now = set(zip(heads, old_ids, strict=False)), set(zip(news[::2], new_ids, strict=False))
+    before, after = _by_name(was - now), _by_name(now - was)
+    for name in sorted(before.keys() | after.keys()):
+        yield name, before.get(name, (0, b"")), after.get(name, (0, b""))
+
+
+def _by_name(records: Iterable[tuple[bytes, Id]]) -> dict[bytes, tuple[int, Id]]:
+    parts = ((head.partition(b" "), id) for head, id in records)
+    return {name: (_mode(digits), id) for (digits, _, name), id in parts}
+
+
+def _sides(mode: int, id: Id) -> tuple[Entry | None, Id]:
+    return (None, id) if mode == FOLDER else (Entry(mode, id) if mode else None, EMPTY_TREE)
 
 
 def edit(objects: Objects, tree: Id, edits: Edits) -> tuple[Id, list[bytes]]:
@@ -212,6 +252,8 @@ def _entry(record: bytes) -> Entry | None:
 
 @lru_cache(32)
 def _mode(digits: bytes) -> int:
+    if not MODE.fullmatch(digits):
+        raise HistoryError("A tree is malformed. Check the repository with `git fsck`.")
     mode = int(digits, 8)
     if stat.S_ISREG(mode):
         return EXECUTABLE if mode & stat.S_IXUSR else FILE
