@@ -1,17 +1,15 @@
 """Reads the lines that belong to a failure's first line, as its rule's `Body` describes them."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
-from functools import cache
+from collections.abc import Iterator
 from itertools import islice
 
+from gatekeeper.logs.detail import Detail, Line, any_matches, detail_of, indent_of, named
 from gatekeeper.logs.hits import Hits
 from gatekeeper.logs.message import as_text, is_frame
 from gatekeeper.logs.rules.rule import Body, Role, Shape, Signal
+from gatekeeper.logs.search import matcher
 from gatekeeper.logs.window import Window
-
-Line = tuple[int, str]
 
 UNSTACKED_LINES = 40
 _BOUNDARIES = (
@@ -21,31 +19,14 @@ _BOUNDARIES = (
     Signal.STOPPED,
     Signal.CASE_BEGAN,
 )
-_CAUSES = ("Caused by: ", "Suppressed: ")
+_CAUSES = ("Caused by: ", "Suppressed: ", "Cause:", "Serialized Error: ", "Errors contained in ")
 TITLE_LINES = 100
-MOCHA_INDENT = 5
 # So many of a test program's last lines are its message.
 PROGRAM_LINES = 60
 CTEST_BYTES = 256 * 1024
 LABEL_BYTES = 48
 _LABEL = re.compile(rb"\d+: ")
 VERBOSE_OUTPUT = "(its output)"
-
-
-@cache
-def matcher(pattern: str) -> Callable[[str], re.Match[str] | None]:
-    return re.compile(pattern, re.ASCII).match
-
-
-@dataclass(slots=True)
-class Detail:
-    message: list[str] = field(default_factory=list)
-    # Every line, for the excerpt and for finding a file and line.
-    lines: list[str] = field(default_factory=list)
-    # Where the lines start that are accounted for, and so are no findings of their own.
-    claimed: list[int] = field(default_factory=list)
-    test: str | None = None
-    path: str | None = None
 
 
 class Surroundings:
@@ -67,7 +48,7 @@ class Surroundings:
         if body.shape is Shape.UNDER_FILE:
             return Detail(path=self._file_above(at))
         if body.shape is Shape.NAMED_ABOVE:
-            name, read = _named(self._lines(at, first, body), body)
+            name, read = named(self._lines(at, first, body), body)
             self.lines_read += read
             return Detail(test=name) if name else None
         if body.shape is Shape.CTEST and (output := self._ctest_output(at, first)):
@@ -75,8 +56,12 @@ class Surroundings:
         if body.title:
             test = self._title(at, body.title)
         source = self._lines(at, first, body)
+        if body.ends_with_stack:
+            source = self._to_end_of_stack(source, bounded=body.indented)
         lines = list(islice(source, 4))
-        if body.requires and body.shape is not Shape.NUMBERED and not _holds(body.requires, lines):
+        # A numbered failure's message may begin further down, below its name.
+        required = body.shape is not Shape.NUMBERED and body.requires
+        if required and not any_matches(required, lines):
             return None
         lines += source
         self.lines_read += len(lines)
@@ -84,17 +69,10 @@ class Surroundings:
             lines.reverse()
         if body.shape is Shape.GO and not lines:
             lines = self._go_output(at, test)
-        if body.shape is Shape.NAMED_BELOW:
-            return _named_below(lines, body)
-        numbered = body.shape is Shape.NUMBERED
-        name, named_by = _numbered(lines, test, _indent(first)) if numbered else (test, 0)
-        if not _is_failure(lines[named_by : named_by + 4], body, name):
-            return None
-        detail = _detail(lines[named_by:], body)
-        detail.test = name
-        if named_by:
-            detail.claimed += [start for start, _ in lines[:named_by]]
-            detail.lines = [text for _, text in lines]
+        detail = detail_of(lines, first, body, test)
+        if detail and body.after and (more := self.detail(at, first, body.after, test)):
+            detail.message += more.message
+            detail.claimed += more.claimed
         return detail
 
     def _lines(self, at: int, first: str, body: Body) -> Iterator[Line]:
@@ -104,25 +82,38 @@ class Surroundings:
             lines = islice(self._window.after(at, self._end), 1, body.most + 1)
         until = matcher(body.until) if body.until else None
         within = matcher(body.within) if body.within else None
-        depth = _indent(first) if body.indented else -1
+        depth = indent_of(first) if body.indented else -1
         hits = () if body.closed else self._hits
-        stacked = False
-        for count, (start, line) in enumerate(lines):
+        for start, line in lines:
             text = as_text(line)
             if (until and until(text)) or (within and not within(text)):
                 return
-            if (depth >= 0 and _indent(text) <= depth) or (
+            if (depth >= 0 and indent_of(text) <= depth) or (
                 start in hits and self._ends(start, body)
             ):
                 return
-            if body.ends_with_stack:
-                if is_frame(text):
-                    stacked = count > 0
-                elif text.lstrip().startswith(_CAUSES):
-                    stacked = False
-                elif stacked or (count > UNSTACKED_LINES and not body.indented):
-                    return
             yield start, text
+
+    def _to_end_of_stack(self, lines: Iterator[Line], *, bounded: bool) -> Iterator[Line]:
+        """A long run of lines is a message only if a stack ends it, or its indent does."""
+        stacked = False
+        unsure: list[Line] = []
+        for count, line in enumerate(lines):
+            text = line[1]
+            if is_frame(text):
+                # Node lists an error's fields after its stack, in braces.
+                stacked = count > 0 and not text.endswith(" {")
+            elif text.lstrip().startswith(_CAUSES):
+                stacked = False
+            elif stacked:
+                return
+            elif count > UNSTACKED_LINES and not bounded:
+                unsure.append(line)
+                self.lines_read += 1
+                continue
+            yield from unsure
+            unsure.clear()
+            yield line
 
     def _ends(self, at: int, body: Body) -> bool:
         rule = self._hits[at][1]
@@ -184,69 +175,3 @@ class Surroundings:
             elif text.startswith(("ok  \t", "FAIL\t")):
                 break
         return found[::-1]
-
-
-def _is_failure(first: list[Line], body: Body, name: str | None) -> bool:
-    if not name and body.shape is Shape.NUMBERED:
-        return False
-    if body.unless and _holds(body.unless, first[:3]):
-        return False
-    return not body.requires or _holds(body.requires, first)
-
-
-def _holds(pattern: str, lines: list[Line]) -> bool:
-    return any(matcher(pattern)(text) for _, text in lines)
-
-
-def _detail(lines: list[Line], body: Body) -> Detail:
-    if body.begins:
-        begins = matcher(body.begins)
-        lines = lines[next((n for n, (_, text) in enumerate(lines) if begins(text)), 0) :]
-    texts = [text for _, text in lines]
-    if not (body.pick or body.skip):
-        return Detail(texts, texts, [start for start, _ in lines])
-    detail = Detail(lines=texts)
-    pick = matcher(body.pick) if body.pick else None
-    skip = matcher(body.skip) if body.skip else None
-    for start, text in lines:
-        picked = pick(text) if pick else not (skip and skip(text))
-        if picked:
-            detail.message.append(text)
-        if picked or (skip and skip(text)):
-            detail.claimed.append(start)
-    return detail
-
-
-def _named(lines: Iterable[Line], body: Body) -> tuple[str | None, int]:
-    """The test that the first fitting line names, and how many lines were read to find it."""
-    read = 0
-    for read, (_, text) in enumerate(lines, 1):
-        if body.begins and (found := matcher(body.begins)(text)):
-            return found["test"], read
-    return None, read
-
-
-def _named_below(lines: list[Line], body: Body) -> Detail | None:
-    name, read = _named(lines, body)
-    texts = [text for _, text in lines]
-    message = texts[: read - 1] + texts[read:]
-    return Detail(message, texts, [start for start, _ in lines], name) if name else None
-
-
-def _numbered(lines: list[Line], first: str | None, indent: int) -> tuple[str | None, int]:
-    """The test's whole name, and how many lines of the body it takes."""
-    parts, taken, depth = [first or ""], 0, max(indent, 2) + MOCHA_INDENT
-    for _, text in lines[:10]:
-        if _indent(text) < depth or "Failure/Error" in text:
-            break
-        if parts[-1].endswith(":") and _indent(text) > depth:
-            break
-        parts.append(text.strip())
-        depth += 2
-        if text.endswith(":"):
-            taken = len(parts) - 1
-    return " ".join(parts[: taken + 1]).strip().removesuffix(":"), taken
-
-
-def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip())

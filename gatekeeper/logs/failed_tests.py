@@ -4,7 +4,7 @@ from operator import attrgetter
 
 from gatekeeper.gate.findings import Finding, Kind
 from gatekeeper.logs.amounts import FAILURE_COUNT
-from gatekeeper.logs.body import PROGRAM_LINES, VERBOSE_OUTPUT, matcher
+from gatekeeper.logs.body import PROGRAM_LINES, VERBOSE_OUTPUT
 from gatekeeper.logs.fingerprint import make_finding
 from gatekeeper.logs.last_words import ends_in_records
 from gatekeeper.logs.lasting import relative_path
@@ -14,6 +14,7 @@ from gatekeeper.logs.note import Note
 from gatekeeper.logs.rules.python import PYTEST_SECTION
 from gatekeeper.logs.rules.rule import Role
 from gatekeeper.logs.scan import Scan
+from gatekeeper.logs.search import matcher
 
 # A count of failures, or the heading of a list of them.
 _SUMMARY = rf".*{FAILURE_COUNT}|(?i:[\w ]*fail[\w ]*(?:\(\d+\))?:$)"

@@ -1,7 +1,6 @@
 """Where no rule knows the tool, how its output ends is part of how it failed."""
 
 from gatekeeper.gate.findings import Kind
-from gatekeeper.logs.body import matcher
 from gatekeeper.logs.cleaning import clean
 from gatekeeper.logs.message import as_text, gist, is_frame
 from gatekeeper.logs.note import Note, is_log_record
@@ -9,7 +8,7 @@ from gatekeeper.logs.rules import classify
 from gatekeeper.logs.rules.general import CHATTER, LAST_WORDS, OUTDONE_LAST_WORDS
 from gatekeeper.logs.rules.rule import Role
 from gatekeeper.logs.scan import TAIL_BYTES, Scan
-from gatekeeper.logs.search import PatternSet
+from gatekeeper.logs.search import PatternSet, matcher
 
 MOST_LINES = 60
 ENOUGH_LINES = 3

@@ -11,7 +11,7 @@ from unicodedata import normalize
 from gatekeeper.logs.search import Sieve
 
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
-_CLOCK = r"\d\d[:-]\d\d[:-]\d\d(?:[.,]\d+)?(?:Z| ?[+-]\d\d:?\d\d)?"
+_CLOCK = r"\d\d[:_-]\d\d[:_-]\d\d(?:[.,_]\d+)?(?:Z| ?[+-]\d\d:?\d\d)?"
 _TIME_UNIT = r"(?:(?:[num]|µ|μ)?s|m?secs?|(?:milli|micro|nano)?seconds?|millis|mins?|minutes?)"
 _DURATION = rf"(?:\d+[hm] ?)*\d+(?:[.,]\d+)? ?{_TIME_UNIT}"
 _TEMPORARY = r"(?:/private)?(?:/tmp|/var/tmp|/var/folders|/dev/shm|/_temp|/Temp)/[^\s/'\":]+"
@@ -24,6 +24,10 @@ _WORKSPACE = (
     r"(?:[A-Za-z]:)?(?:/[\w.@-]+)*?/(?:(?:_work|work|__w|a)/\d+/[sab]"
     r"|(?:runner/work|_work|__w|travis/build)/[\w.-]+/[\w.-]+|workspace(?:/[\w.@%-]+)?"
     r"|circleci/[\w.-]+|buildkite[\w-]*/builds/[\w.-]+/[\w.-]+/[\w.-]+)/|[A-Z]:/a/[\w.-]+/[\w.-]+/"
+)
+# The checkout itself, where its place leaves no doubt of that.
+_CHECKOUT = (
+    r"(?:/[\w.@-]+)*/(?:(?:_work|__w)/\d+/s|(?:runner/work|_work|__w|travis/build)/[\w.-]+/[\w-]+)"
 )
 # Runner images take up a language's patch releases from week to week.
 _TOOLCHAIN = (
@@ -45,8 +49,10 @@ def _sorted_set(match: re.Match[str]) -> str:
 _VOLATILE: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (_TEMPORARY + r"(?:/pytest-\d+(?:/popen-gw\d+)?|/\w{20,}/T/[^\s/'\":]+)?", "/TMP"),
     (rf"(^|[\s'\"(\[=:,`<]|file://)(?:{_WORKSPACE})", r"\1"),
+    (rf"(?:{_CHECKOUT})($|[^\w./-])", r".\1"),
     (rf"({_TOOLCHAIN}\d+\.\d+)\.[\w.+-]+", r"\1"),
     (r"\b(?:tmp|temp|cc)[a-zA-Z0-9_]{6,8}(\.o\b|/)", r"TMP\1"),
+    (r"(\.mesonpy-|\.tmp)[a-zA-Z0-9_]{6,8}\b", r"\1"),
     (rf"-{_POD_LETTER}{{8,10}}-{_POD_LETTER}{{5}}\b", "-ID"),
     (r"[0-9a-fA-F]{8}(?:[-_][0-9a-fA-F]{4}){3}[-_][0-9a-fA-F]{12}", "ID"),
     # What follows the time in a file's name is there to make it unique.
@@ -55,6 +61,8 @@ _VOLATILE: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (rf"\b(?:\w\w\w,? )?(?:\d\d?[ /-]{_MONTH}[ /-]\d+|{_MONTH} +\d\d?(?:, \d{{4}})?)\b", "T"),
     (r"\b\d\d?:\d\d:\d\d(?:[.,:]\d+)?(?: ?[AP]M)?\b|\[\d\d:\d\d(?:\.\d+)?\]", "T"),
     (r"\b0x[0-9a-fA-F]{5,}|@[0-9a-f]{5,8}\b|\$\$Lambda[$/]\w*", "ADDRESS"),
+    # GoogleTest prints an object as its bytes, pointers included.
+    (r"(?:[0-9A-F]{2}-[0-9A-F]{2} ){2}[0-9A-F]{2}-(?:7[0-9A-F]|5[5-9A-F]|6[0-5]) 00-00", "ADDRESS"),
     (
         r"\b\d{1,3}(?:\.\d{1,3}){3}\b(?:(?::|', )\d+)?|(?:localhost'?,?|\]|::1?)[: ]\d{4,5}\b",
         "HOST",
@@ -66,6 +74,7 @@ _VOLATILE: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (r"(\{line,)\d+|(, characters )\d+-\d+|(\.l?hs):\(\d+,\d+\)-\(\d+,\d+\)", r"\1\2\3"),
     # The line numbers beside quoted source.
     (r"(?m:^(?:l\.\d+ |\d+:\d+ \[|[> ]*\d+ │| *L\d+ \||L: *\d+ \| P: *\d+))", ""),
+    (r"(error TS\d+: .*\n *)\d+ ", r"\1"),
     (r"(\.(?:tf|hcl) line \d.*\n(?:│)? +)\d+:", r"\1"),
     (r"(\.\w+)(?:#L\d+| ?\(\d+,\d+\)(:))|\b(lines )\d+--?\d+", r"\1\2\3"),
     (r"(?m:^\s*(?:> *\d+ \||\d+ \| ERROR|\d+:\d+ +(?:error|warning|✖)|✖ +\d+:\d+))", ""),
@@ -95,7 +104,10 @@ _VOLATILE: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (r"(\.gradle\.com|\bge\.[\w.]+)/s/\w+", r"\1"),
 )
 _PRESENT = Sieve([pattern for pattern, _ in _VOLATILE])
-_OBJECT_ID = re.compile(r" at 0x[0-9a-fA-F]{6,}|@[0-9a-f]{6,8}\b")
+# Addresses, and the line that Playwright and rustdoc put in a test's name.
+_NOT_THE_NAME = re.compile(
+    r" at 0x[0-9a-fA-F]{6,}|@[0-9a-f]{6,8}\b|:\d+:\d+(?= \u203a)| \(line \d+\)"
+)
 _IN_WORKSPACE = re.compile(_WORKSPACE)
 
 
@@ -108,7 +120,8 @@ def lasting(text: str) -> str:
 
 def lasting_name(test: str) -> str:
     """A test's parameters tell it from its siblings, even where they look like dates or sizes."""
-    return _OBJECT_ID.sub("", normalize("NFC", test).replace("\N{NO-BREAK SPACE}", " "))
+    name = _NOT_THE_NAME.sub("", normalize("NFC", test).replace("\N{NO-BREAK SPACE}", " "))
+    return relative_path(name) if name.startswith("/") else name
 
 
 def relative_path(path: str) -> str:

@@ -4,10 +4,11 @@
 # ruff: noqa: RUF001
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from gatekeeper.logs.amounts import without_numbers
 from gatekeeper.logs.fingerprint import digest
+from gatekeeper.logs.lasting import lasting
 from gatekeeper.logs.redact import redact
 
 LINE_LENGTH = 1000
@@ -25,6 +26,14 @@ _SCENERY = re.compile(
     r"|[-=_*]{5,}$|(?:_ ){5}|⎯|Error Message:$|travis_(?:time|fold):)"
 )
 _QUOTING = re.compile(r'( +)File ".*", line \d+(?:,|$)')
+_GROUP = re.compile(r" *\+ Exception Group Traceback| *\| [\w.]*Group: ")
+_GROUP_MARGIN = re.compile(r" *(?:\| ?|\+[-+].*|\+ Exception Group.*)")
+# Such an exception has only the method that threw it to tell it from another.
+_BARE = re.compile(r"\s*(?:Caused by: )?(?:[a-z]\w*\.)+\w*Exception$")
+_METHOD = re.compile(r"\s+at (?:\S+/)?([\w.$<>]+)\(")
+_COMPARES = re.compile(
+    r"(?:E {3})?\s*(?:[-+] |(?i:(?:but )?(?:got|was|want|expected|actual|received|which is))\b)"
+)
 _TELLING = re.compile(r"(?:E {3})?\s*(?:[\w.$]*(?:Error|Exception|Failed)\b|assert |[Ee]xpect)")
 _PLACE = re.compile(
     r"[\s(\"'\[]((?:[A-Za-z]:)?[\w@./\\+-]{1,300}\.[A-Za-z]\w{0,6})"
@@ -58,7 +67,7 @@ def gist(lines: Iterable[str]) -> list[str]:
     """The lines that say what went wrong. Those past the first few count through a digest."""
     kept: list[str] = []
     quoted, indent = None, ""
-    for line in lines:
+    for line in _without_group_margins(lines):
         # Python quotes the source under each frame. The last quote is the statement that failed.
         if frame := _QUOTING.match(line):
             quoted, indent = "", frame[1] + "  "
@@ -67,10 +76,30 @@ def gist(lines: Iterable[str]) -> list[str]:
         elif not _SCENERY.match(line):
             kept += [quoted, line] if quoted else [line]
             quoted = None
+        elif kept and _BARE.match(kept[-1]) and (method := _method(line)):
+            kept.append(f"in {method}")
     if len(kept) <= MESSAGE_LINES:
         return kept
-    rest = without_numbers("\n".join(kept[MESSAGE_LINES:]))
+    # That far down, numbers are mostly those of a dumped log, unless they are being compared.
+    values = "\n".join(filter(_COMPARES.match, kept[MESSAGE_LINES:]))
+    rest = without_numbers("\n".join(kept[MESSAGE_LINES:])) + (values and lasting(values))
     return [*kept[:MESSAGE_LINES], f"… {digest_word(rest.encode(errors='replace'))}"]
+
+
+def _method(frame: str) -> str | None:
+    found = _METHOD.match(frame)
+    return found[1].rstrip("$0123456789") if found and not _LIBRARY.search(frame) else None
+
+
+def _without_group_margins(lines: Iterable[str]) -> Iterator[str]:
+    """Python sets an exception group behind bars, as compilers do quoted source."""
+    grouped = False
+    for line in lines:
+        grouped = grouped or ("Group" in line and _GROUP.match(line) is not None)
+        if not (grouped and (margin := _GROUP_MARGIN.match(line))):
+            yield line
+        elif margin.end() < len(line):
+            yield line[margin.end() :]
 
 
 def headline(message: list[str]) -> str:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from gatekeeper.gate.findings import Kind
-from gatekeeper.logs.body import Detail
+from gatekeeper.logs.detail import Detail
 from gatekeeper.logs.message import gist, place
 from gatekeeper.logs.rules.rule import Rule, Shape
 
@@ -45,7 +45,9 @@ def make_note(rule: Rule, line: int, text: str, groups: Groups, detail: Detail |
         note.test = ".".join(filter(None, (groups.get("owner"), groups.get("test")))) or None
         note.path, note.path_line = groups.get("path"), number(groups.get("line")) or None
     note.test = (detail and detail.test) or note.test
-    if note.test:
+    if rule.body and rule.body.shape is Shape.TRACE:
+        note.message = [groups.get("message") or text]
+    elif note.test:
         note.message = [said] if (said := groups.get("message")) else []
     if detail:
         _add_detail(note, detail)

@@ -17,7 +17,6 @@ from gatekeeper.logs.aftermath import (
     lacks_something,
     may_lack,
 )
-from gatekeeper.logs.body import matcher
 from gatekeeper.logs.cleaning import clean
 from gatekeeper.logs.message import as_text, is_frame
 from gatekeeper.logs.note import Note
@@ -25,7 +24,7 @@ from gatekeeper.logs.ranking import OWN_FAULTS
 from gatekeeper.logs.rules.infrastructure import FULL_DISK, STALE_INDEX
 from gatekeeper.logs.rules.rule import OVERRIDING, Role
 from gatekeeper.logs.scan import Scan
-from gatekeeper.logs.search import Sieve
+from gatekeeper.logs.search import Sieve, matcher
 
 # A network error further than this from the end of its step did not end it.
 NEAR_THE_END = 60

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable
+from itertools import groupby
 
 from gatekeeper.gate.findings import Finding, Kind, Progress, Reading
 from gatekeeper.logs import limits
 from gatekeeper.logs.cleaning import clean
 from gatekeeper.logs.fingerprint import make_finding
 from gatekeeper.logs.message import as_text, gist, headline, place
+from gatekeeper.logs.rules.python import BETWEEN_CAUSES
 
 ERROR_LENGTH = 64 * 1024
 _PYTEST_ERROR = re.compile(r"[E>] {3}")
@@ -20,6 +22,21 @@ _VERDICT = re.compile(
 
 def is_verdict(error: str) -> bool:
     return _VERDICT.fullmatch(error.strip()) is not None
+
+
+def _marked(lines: list[str]) -> list[str]:
+    """pytest's lines of error, and the causes that it prints in another way."""
+    parts = (list(part) for between, part in groupby(lines, _is_between_causes) if not between)
+    marked, any_marked = [], False
+    for part in parts:
+        errors = [text[1:].strip() for text in part if _PYTEST_ERROR.match(text)]
+        any_marked |= bool(errors)
+        marked += errors or part
+    return marked if any_marked else []
+
+
+def _is_between_causes(line: str) -> bool:
+    return line.startswith(BETWEEN_CAUSES)
 
 
 def only_names(finding: Finding) -> bool:
@@ -48,7 +65,7 @@ class Report:
         self.failures += 1
         raw = error[:ERROR_LENGTH].encode(errors="replace").splitlines()
         lines = [as_text(text) for text in map(clean, raw) if text]
-        marked = [text[1:].strip() for text in lines if _PYTEST_ERROR.match(text)]
+        marked = _marked(lines)
         message = gist(marked or lines)
         found, path_line = place(lines)
         name = as_text(" ".join(name.split()).encode(errors="replace")) or "(unnamed test)"

@@ -7,7 +7,8 @@ from operator import itemgetter
 
 from gatekeeper.gate.findings import Kind
 from gatekeeper.logs import limits
-from gatekeeper.logs.body import Detail, Surroundings, matcher
+from gatekeeper.logs.body import Surroundings
+from gatekeeper.logs.detail import Detail
 from gatekeeper.logs.hits import Hits, find_hits
 from gatekeeper.logs.message import as_text
 from gatekeeper.logs.names import in_suite
@@ -17,6 +18,7 @@ from gatekeeper.logs.rules import classify_loosely
 from gatekeeper.logs.rules.general import CONTINUED, OUTRIGHT
 from gatekeeper.logs.rules.infrastructure import SURVIVED
 from gatekeeper.logs.rules.rule import Role, Rule, Signal
+from gatekeeper.logs.search import matcher
 from gatekeeper.logs.tally import Tally
 from gatekeeper.logs.window import Window
 
@@ -136,14 +138,18 @@ class Scan:
             claimed.update(detail.claimed)
             if body.in_suite and self._suite and detail.test:
                 detail.test = in_suite(self._suite, body.in_suite, detail.test)
-        if rule.signal:
-            self._hear(rule.signal, window, at, {"test": detail.test} if detail else groups)
+        if rule.signal is Signal.FLAKED:
+            names = ([detail.test] if detail.test else detail.lines) if detail else [groups["test"]]
+            self.flaked |= dict.fromkeys(filter(None, names), window.line_number(at))
+        elif rule.signal:
+            self._hear(rule.signal, window, at, groups)
         if "failed" in groups and (failed := _failures(groups)):
             self.tally.count(failed)
             self._summary_at = at
         if rule.role is not Role.NOTICE and not self._only_repeats(rule):
-            if self._case and self._case[1] and rule.signal is Signal.STOPPED and not detail:
-                detail = Detail([text], test=self._case[1])  # the test that crashed or hung
+            if self._case and self._case[1] and rule.signal is Signal.STOPPED:
+                # It is the running test that crashed or hung, unless the rule names another.
+                groups = {"test": self._case[1], "message": text.strip(), **groups}
             self._pending.append((at, line, rule, groups, detail))
 
     def _only_repeats(self, rule: Rule) -> bool:
@@ -166,8 +172,6 @@ class Scan:
             self._forget(0, lambda rule: rule.kind is not Kind.TEST)
         elif signal is Signal.SUITE_NAMED:
             self._suite = groups.get("suite") or self._suite
-        elif signal is Signal.FLAKED:
-            self.flaked[groups.get("test") or ""] = window.line_number(at)
         else:
             self.tally.hear(signal, groups.get("target") or groups.get("command"))
             if signal is Signal.STARTED:

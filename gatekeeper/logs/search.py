@@ -1,9 +1,9 @@
-"""The two fast searches: Hyperscan over whole blocks, and RE2 over single lines."""
+"""The searches: Hyperscan over whole blocks, RE2 for many patterns, and `re` for one."""
 
 import re
 import threading
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 import hyperscan
 import re2
@@ -12,6 +12,11 @@ import re2
 Matcher = Callable[[bytes], list[int]]
 
 _COUNTS = re.compile(r"\{\d")
+
+
+@cache
+def matcher(pattern: str) -> Callable[[str], re.Match[str] | None]:
+    return re.compile(pattern, re.ASCII).match
 
 
 class Keywords:

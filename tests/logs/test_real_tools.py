@@ -8,7 +8,7 @@ import pytest
 
 from gatekeeper.gate.findings import Kind, Progress
 from gatekeeper.logs import combine, read_junit
-from tests.logs.logs import names, read
+from tests.logs.logs import names, read, texts
 from tests.support import needs
 
 TESTS = """
@@ -132,3 +132,69 @@ def test_nodes_own_runner(tmp_path, reporter):
     )
     assert (names(reading), reading.progress) == (["adds"], Progress.FINISHED)
     assert "total" in reading.causes[0].excerpt
+
+
+# Each error holds WORD, which the quoted source does not show.
+PYTHON_ERRORS = {
+    "second line": r'raise RuntimeError("bad shape\nin " + WORD)',
+    "cause": 'raise RuntimeError("wrapped") from KeyError(WORD)',
+    "group": 'raise ExceptionGroup("tasks", [ExceptionGroup("more", [KeyError(WORD)])])',
+    "group as a cause": 'raise OSError("wrapped") from ExceptionGroup("tasks", [KeyError(WORD)])',
+    "far down": r'raise AssertionError("row\n" * 30 + f"got {len(WORD)}")',
+}
+
+
+@pytest.mark.parametrize("error", PYTHON_ERRORS)
+@pytest.mark.parametrize("flag", ["--tb=long", "--tb=native"])
+def test_pytest_tells_errors_apart_by_any_part(tmp_path, error, flag):
+    readings = []
+    for head in ("WORD = 'left'", "\n\nWORD = 'left'", "WORD = 'right'"):
+        source = f"{head}\ndef test_runs():\n    {PYTHON_ERRORS[error]}"
+        log = run_pytest(tmp_path, source, flag, "--junitxml=report.xml")
+        with (tmp_path / "report.xml").open("rb") as stream:
+            readings.append((log.fingerprints, read_junit(stream).fingerprints))
+    assert readings[0] == readings[1]
+    assert all(new - old for old, new in zip(readings[0], readings[2], strict=True))
+
+
+@pytest.mark.parametrize(
+    ("fault", "flags", "kind"),
+    [
+        ("os.abort()", [], Kind.TEST),
+        (
+            "time.sleep(60)",
+            ["-ofaulthandler_timeout=0.3", "-ofaulthandler_exit_on_timeout=true"],
+            Kind.TIMEOUT,
+        ),
+    ],
+)
+def test_the_stack_names_a_python_test_that_crashed_or_hung(tmp_path, fault, flags, kind):
+    source = f"import os, time\ndef helper(): {fault}\ndef test_dies(): helper()"
+    [cause] = run_pytest(tmp_path, source, *flags).causes
+    assert (cause.kind, cause.test.endswith("test_ops.py::test_dies")) == (kind, True)
+
+
+def test_an_exception_group_that_ends_a_script(tmp_path):
+    source = 'raise ExceptionGroup("tasks", [KeyError("shape"), OSError("closed")])'
+    found = texts(run(tmp_path, {"build.py": source}, sys.executable, "build.py"))
+    assert {"| KeyError: 'shape'", "| OSError: closed"} <= set(found)
+
+
+NODE_ERRORS = {
+    "a field": "throw Object.assign(new Error('no socket'), {code: word})",
+    "a shortened diff": "const rows = [...Array(40).keys()].map(String);"
+    "require('assert').deepStrictEqual([...rows, word], [...rows, 'x'])",
+}
+
+
+@pytest.mark.parametrize("error", NODE_ERRORS)
+@pytest.mark.parametrize("reporter", ["tap", "spec"])
+def test_node_tells_errors_apart_by_any_part(tmp_path, error, reporter):
+    def fingerprints(word):
+        source = (
+            f"const word = '{word}';\nrequire('node:test')('runs', () => {{{NODE_ERRORS[error]}}})"
+        )
+        command = (needs.program("node"), "--test", f"--test-reporter={reporter}")
+        return run(tmp_path, {"a.test.js": source}, *command).fingerprints
+
+    assert fingerprints("right") - fingerprints("left")

@@ -16,6 +16,7 @@ from gatekeeper.logs.rules.rule import (
 
 KEYWORDS = keywords(
     "undefined ref|Undefined symbols|multiple definition|: *** |e: file:|\ne: /| e: /|No matching",
+    ".pyx:|.pxd:|.proto:|.f90:|.F90:|.f:|.F:|No solution found",
     "build stopped|\nE: | E: |no required module|, characters |CMake Warn|CMake Depr",
 )
 
@@ -29,6 +30,24 @@ RULES = (
         r'File "(?P<path>[^"]+\.ml\w?)", lines? (?P<line>\d+)[\d-]*, characters [\d-]+:$',
         'File "sum.ml", line 9, characters 4-9:\n9 | let a = total\nError: Unbound value total',
         Body(most=20, within=r"\d* *\| |\s|Error\b", requires=r"Error(?::| \()", yields=True),
+    ),
+    build(
+        r"\s*(?P<path>\S+\.[fF]\w*):(?P<line>\d+):\d+:$",
+        "sum.f90:9:5:\n    9 | print *, total\nError: Symbol 'total' at (1) has no IMPLICIT type",
+        Body(most=4, within=r" *(?:\d* *\| |(?:Fatal )?Error: )", requires=" *(?:Fatal )?Error: "),
+    ),
+    notice(
+        r"\s*warning: \S+\.p(?:yx|xd|xi):|\S+\.proto:\d+:\d+: warning|\s*Error compiling Cython",
+        "warning: sum.pyx:9:5: Unreachable code",
+    ),
+    build(
+        r"\s*(?P<path>[^\s:]+\.(?:pyx|pxd|pxi|proto)):(?P<line>\d+):\d+: ",
+        "sum.pyx:9:5: undeclared name not builtin: total",
+    ),
+    build(
+        r"Type error: ",
+        "./src/sum.ts:9:5\nType error: Cannot find name 'total'.",
+        Body(most=1, before=True, requires=r"\S+:\d+:\d+$"),
     ),
     build(r"❌ +" + PLACE + ": ", "❌  Sources/Sum.swift:9:5: cannot find 'total' in scope"),
     build(
@@ -62,7 +81,7 @@ RULES = (
         "src/sum.erl:9:5: variable 'Total' is unbound",
     ),
     follows(
-        r"error: (?:[Cc]ould not compile|aborting due to|build failed)",
+        r" *error: (?:[Cc]ould not compile|aborting due to|build failed)",
         "error: could not compile `sums` (lib) due to 1 previous error",
         Signal.HALTED,
     ),
@@ -73,7 +92,7 @@ RULES = (
     ),
     sums_up(
         Kind.BUILD,
-        r"collect2(?:\.exe)?: error: ld returned|.*error: linker command failed with exit code",
+        r" *collect2(?:\.exe)?: error: ld returned|.*error: linker command failed with exit code",
         "collect2: error: ld returned 1 exit status",
     ),
     sums_up(
@@ -83,7 +102,7 @@ RULES = (
     ),
     follows(
         r" *FAILED: (?:\[code=\d+\] )?\S*[/.]\S+(?: \S+)*$"
-        r"| *ninja: build stopped|-- Configuring incomplete|Build FAILED\.| +\d+ Error\(s\)"
+        r"| *ninja: build stopped| *-- Configuring incomplete|Build FAILED\.| +\d+ Error\(s\)"
         r"|\*\* \w+ FAILED \*\*"
         r"|(?:ERROR|FAILED): Build did NOT complete|Target \S+ failed to build"
         r"|(?:For more information about|Some errors have detailed).*",
@@ -103,20 +122,23 @@ RULES = (
         "Makefile:9: recipe for target 'unit' failed",
     ),
     follows(
-        r"error: metadata-generation-failed| *\W+ .* did not run successfully\.$",
+        r"error: metadata-generation-failed| *\W+ .* did not run successfully\.$"
+        r"| *\W+ Encountered error while generating package metadata",
         "error: metadata-generation-failed",
     ),
     build(
-        r"\S+: \*\*\* .*Stop\.$|ninja: error: ", "make: *** No rule to make target 'sum.o'.  Stop."
+        r" *(?:\S+: \*\*\* .*Stop\.$|ninja: error: )",
+        "make: *** No rule to make target 'sum.o'.  Stop.",
     ),
     build(
-        r"error(?:\[E\d+\]: |: (?:cannot find|unused|expected|unresolved|mismatched|linking with))",
+        r" *error\[E\d+\]: "
+        r"|error: (?:cannot find|unused|expected|unresolved|mismatched|linking with)",
         "error[E0425]: cannot find value `total` in this scope\n --> src/lib.rs:9:5",
         Body(most=1, within=r" +--> "),
     ),
     build(
         r".*(?:undefined reference to|multiple definition of"
-        r"|\bld(?:\.\w+)?: (?:error:|cannot find|library not found)"
+        r"|\bld(?:\.\w+)?: (?:error:|cannot find|library not found)|\blld: error:"
         r"|error LNK\d+)",
         "main.c:(.text+0x1a): undefined reference to `sum'",
     ),
@@ -126,20 +148,20 @@ RULES = (
         INDENTED,
     ),
     notice(
-        r"CMake (?:Deprecation )?Warning\b",
+        r" *CMake (?:Deprecation )?Warning\b",
         "CMake Warning at CMakeLists.txt:9 (message):\n  Unable to find ccache",
         body=Body(indented=True, yields=True),
     ),
     # The scripts that fetch a dependency only pass on what went wrong with that.
     build(
-        r"CMake Error at (?P<path>\S*(?:/Modules/(?:FetchContent|ExternalProject)[\w/]*"
+        r" *CMake Error at (?P<path>\S*(?:/Modules/(?:FetchContent|ExternalProject)[\w/]*"
         r"|-stamp/download-[^/]*|-gitclone)\.cmake):(?P<line>\d+)",
         "CMake Error at /cmake/Modules/FetchContent.cmake:9 (message):\n  Build step failed: 2",
         INDENTED,
         weight=-1,
     ),
     build(
-        r"CMake Error(?: at (?P<path>[^:]+):(?P<line>\d+))?",
+        r" *CMake Error(?: at (?P<path>[^:]+):(?P<line>\d+))?",
         "CMake Error at CMakeLists.txt:9 (find_package):\n  Could not find ZLIB",
         INDENTED,
     ),
@@ -155,7 +177,7 @@ RULES = (
     ),
     build(
         r"ERROR: (?P<path>\S*(?:BUILD|WORKSPACE|\.bazel|\.bzl)):(?P<line>\d+):\d+: "
-        r"|\S*meson\.build:\d+:\d+: ERROR",
+        r"| *\S*meson\.build:\d+:\d+: ERROR",
         "ERROR: /src/BUILD:9:11: Compiling sum.cc failed: (Exit 1)",
         weight=-1,
     ),
@@ -176,6 +198,17 @@ RULES = (
         r"|Bundler could not find compatible",
         "ERROR: No matching distribution found for lz4==99",
         weight=-1,
+    ),
+    build(
+        r"(?:error:| +\S+) No solution found when resolving",
+        "error: No solution found when resolving dependencies\n  cause: Because lz4 was not found",
+        INDENTED,
+        weight=-1,
+    ),
+    build(
+        r"npm (?:ERR!|error) `npm ci` can only install",
+        "npm error `npm ci` can only install packages in sync.\nnpm error Missing: lz4@1.0.0",
+        Body(most=2000, within="npm ", pick=r"npm \S+ (?:Missing|Invalid): ", skip="npm "),
     ),
     build(
         r"(?:✘|X) \[ERROR\]",

@@ -6,6 +6,7 @@
 from gatekeeper.logs.rules.infrastructure import ERROR_NAMES
 from gatekeeper.logs.rules.python import UNITTEST_SECTION
 from gatekeeper.logs.rules.rule import (
+    PATH,
     PLACE,
     Body,
     failed_test,
@@ -30,13 +31,17 @@ KEYWORDS = keywords(
     "|error.\r|errors |errors:|errors,|errors\n"
     "|errors\r|errors. |errors.\n|errors.\r|errors.\x1b|errors!"
     "|fail|fatal|panic:|panic |panick|panic\n"
-    "|panic\r|panic!|exception:"
+    "|panic\r|panic!|exception:|exceptiongroup:"
     "|exception |exception\n|exception\r|exception)|cannot |can't |could not |couldn't |unable to"
     "|no such |denied|timed out|invalid|aborted|aborting|expected |mismatch|missing |does not "
     "|doesn't |unrecogni|forbidden|got: |actual: |received: ",
 )
 # What can't be plain words: a number in a list, as in "  12) name", and a line and column.
-KEY_PATTERNS = (r"[\n m][0-9]{1,4}\) ", r"[a-z]:[0-9]+:(?:[0-9]+: [^wn ]| ?[A-Z])")
+KEY_PATTERNS = (
+    r"[\n m][0-9]{1,4}\) ",
+    r"[a-z]:[0-9]+:(?:[0-9]+: [^wn ]| ?[A-Z])",
+    r",[0-9]+\): [A-Z]",
+)
 # Warnings are many, so they are searched for only where they count.
 WARNING_KEYWORDS = keywords(any_case="warning")
 
@@ -77,9 +82,14 @@ OUTRIGHT = 3
 # Cargo and its like indent their progress, which a parallel build prints below any error.
 _PROGRESS = r" +(?:Building \[|(?:Compiling|Checking|Fresh|Download(?:ing|ed)) \S+ v\d)"
 # A line that ends in a colon goes on in the indented or listed lines below it.
-CONTINUED = Body(most=30, yields=True, within=r"\s|[-*] |\S+$", skip=_PROGRESS)
+CONTINUED = Body(most=30, yields=True, within=r"\s|[-+*] |\S+$", skip=_PROGRESS)
 # What is indented or boxed below an error tells it from others with the same first line.
-_DETAILS = Body(most=12, yields=True, within=r"\s|\d* *│", skip=_PROGRESS)
+_DETAILS = Body(
+    most=12, yields=True, within=r"\s|\d* *│|[-+] |(?:Expect|Receiv)ed\b", skip=_PROGRESS
+)
+_BELOW_THROWN = _DETAILS._replace(
+    most=60, within=rf"{_DETAILS.within}|\.\.\.$", ends_with_stack=True
+)
 _LABEL = r"\[?(?i:error|fatal(?: error)?|err!|failed|failure|fail|severe|critical)(?:\[\w+\])?"
 _PASSED = r"(?:PASS|PASSED|OK|ok)"
 FLAGGED = vague(4, "", "##[error]a line that the service itself marks")
@@ -102,6 +112,7 @@ RULES = (
         f"FAIL: Sums add up\n{'-' * 70}\nAssertionError: 2 != 3",
         UNITTEST_SECTION._replace(requires="-{70}$"),
     ),
+    vague(3, rf" +\| {_THROWN}(?:Group)?(?::|$)", "    | KeyError: 'one of a group'"),
     notice(
         r"\s+at \S|\s*\.\.\. \d+ more|\s*(?:> *)?\d* *\| |\s+from \S+:\d+|\s*#\d+ +0x|\s+# \S+:\d+",
         "\tat app.Errors.fail (Errors.java:9)",
@@ -173,11 +184,11 @@ RULES = (
         rf"{_THROWN}(?::|$)",
         'Traceback (most recent call last):\n  File "run.py", line 1, in <module>\n    import lz4\n'
         "ModuleNotFoundError: No module named 'lz4'",
-        Body(most=4, before=True, within=r'  File "|    [^a]', skip=r"\s"),
+        Body(most=4, before=True, within=r'  File "|    [^a]', skip=r"\s", after=_BELOW_THROWN),
     ),
     vague(
         3,
-        rf"\s*(?:Uncaught |Exception in thread \".*\" |E +)?{_THROWN}(?: \[\w+\])?(?::|$)"
+        rf"\s*(?:Uncaught |Exception in thread \".*\" |E +)?{_THROWN}(?: \[\w+\])?(?::|$| at \S+:\d+$)"
         rf"|\*\* \(\w|.* \({_THROWN}\)$",
         'Exception in thread "main" java.lang.IllegalStateException: no schema',
     ),
@@ -203,6 +214,7 @@ RULES = (
     GO_LOG,
     notice(r"\s+\w+_test\.go:\d+: ", "    sum_test.go:9: Starting the server"),
     vague(2, r"\s*" + PLACE + r":(?: \S|[A-Z])", "notes.txt:9:5: two spaces after a full stop"),
+    vague(2, r"\s*" + PATH + r" ?\((?P<line>\d+),\d+\): [A-Z]", "sum.ts (9,5): Total is no text."),
     vague(
         2,
         r"\W*(?:[\w./-]+: )?(?:[Ee]rror|ERROR|FATAL|Failed|FAILED|FAIL|Cannot|Can't|Could not"

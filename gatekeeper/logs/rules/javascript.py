@@ -5,6 +5,7 @@
 
 from gatekeeper.gate.findings import Kind
 from gatekeeper.logs.rules.rule import (
+    INDENTED,
     Body,
     Signal,
     ending,
@@ -20,7 +21,7 @@ from gatekeeper.logs.rules.rule import (
 
 KEYWORDS = keywords(
     "●|✕|✖|✘|✗|not ok|§ passing|§ passed|Test Suites:|Tests: | RUN  v| RUN \x1b|Bail out|1..§",
-    "ERR!|ELIFECYCLE|\n>> | >> |=> ./",
+    "ERR!|ELIFECYCLE|\n>> | >> |=> ./|§ flaky| Unhandled | Uncaught Exc",
 )
 
 _SCRIPT = r"\S+\.(?:[cm]?[jt]sx?|vue|svelte|coffee)"
@@ -77,7 +78,27 @@ RULES = (
         rf" +\d+\) (?P<test>(?:\[.*?\] › )?(?P<path>{_SCRIPT}):(?P<line>\d+):\d+ › .*?)"
         r"(?: (?:─)+)?$",
         "  1) [chromium] › login.spec.ts:4:1 › signs in ───\n\n    Error: no such button",
-        _DEEPER,
+        # How often it tried, and where it put its files, differs from run to run.
+        Body(
+            most=1000,
+            indented=True,
+            skip=r" {6,}(?:- (?!waiting for (?:locator|getBy|event|navigation))|\d+ × )"
+            r"| +(?:Error Context:|attachment #|\S*test-results/|Usage:|.* show-trace |(?:─){9})",
+        ),
+    ),
+    notice(r"  \d+ flaky$", "  1 flaky\n    login.spec.ts:4:1 › signs in", Signal.FLAKED, INDENTED),
+    failed_test(
+        r"(?:⎯)+ (?:Unhandled (?:Rejection|Error)|Uncaught Exception) (?:⎯)+$",
+        "⎯⎯⎯ Unhandled Rejection ⎯⎯⎯\nError: the socket is closed\n ❯ src/sum.ts:9:5",
+        Body(
+            until=r"(?:⎯){3}",
+            heading=True,
+            skip=r" +\d*\||The latest test that|- (?:The error was|If the error)|This error orig",
+        ),
+    ),
+    notice(
+        r"(?:⎯)+ Unhandled Errors|Vitest caught \d+ unhandled|This might cause false positive",
+        "Vitest caught 1 unhandled error during the test run.",
     ),
     failed_test(
         r"\s*not ok(?: \d+(?: -)?| -) ?(?P<test>.*?)(?: in \d+ms)?"
@@ -86,7 +107,8 @@ RULES = (
         Body(
             most=200,
             within=r"\s+\S|#(?! Subtest| tests| pass| fail| \w+$)",
-            until=r"\s*(?:\.\.\.$|ok \d|1\.\.\d|# Subtest)",
+            # Dots at the depth of a value stand for lines left out of a diff.
+            until=r"(?!(?: {4})+\.)\s*(?:\.\.\.$|ok \d|1\.\.\d|# Subtest)",
             skip=r"\s*(?:---|duration_ms:|\S.*\(node:|\S* ?\(?(?:file://)?/\S+:\d+:\d+\)?$)",
         ),
     ),

@@ -184,7 +184,12 @@ RULES = (
         Body(most=200, indented=True, until=r"\s*--- (?:PASS|SKIP)", shape=Shape.GO),
     ),
     notice(r"\s*(?:=== (?:RUN|PAUSE|CONT|NAME)|--- (?:PASS|SKIP):) ", "=== RUN   TestError"),
-    ending(Kind.TIMEOUT, r"panic: test timed out after", "panic: test timed out after 10m0s"),
+    ending(
+        Kind.TIMEOUT,
+        r"(?P<message>panic: test timed out) after",
+        "panic: test timed out after 10m0s\nrunning tests:\n\tTestSum (10m0s)",
+        Body(within=r"\s|running tests:", names=r"\s+(?P<test>\S+) \("),
+    ),
     Rule(
         r"FAIL\s+\S+ \[(?:build|setup) failed\]",
         "FAIL\tapp/sum [build failed]",

@@ -53,7 +53,7 @@ RULES = (
         r" *(?:\d+\) )?(?:Failure|Error):$",
         "  1) Failure:\nSumTest#test_adds [test/sum_test.rb:9]:\nExpected: 3\n  Actual: 2",
         Body(
-            most=8,
+            most=100,
             until=r"\d+ (?:runs|tests), |(?:bin/)?rails test|[.EFS]+$",
             ends_with_stack=True,
             shape=Shape.NAMED_BELOW,
@@ -134,7 +134,7 @@ RULES = (
         Body(
             most=200,
             shape=Shape.NUMBERED,
-            until=r" *\d+\)(?: |$)|Finished in |Randomized with|[.*]+$|Pending:",
+            until=r" *\d+\)(?: |$)|Finished in |Randomized with|(?!\.{3}$)[.*]+$|Pending:",
             ends_with_stack=True,
             requires=r"(?i) .*(?:error|fail|expect|assert|exception|\*\* \(|timeout|match"
             r"|thrown|uncaught|Message:$| at .*:\d+:\d+\)?$)",
@@ -160,7 +160,18 @@ RULES = (
     notice(
         r"\d+ (?:steps? \(\d|(?:steps?|features?|rules?) passed, )", "3 steps (1 failed, 2 passed)"
     ),
-    mention(r"\(fail\) (?P<test>.*?)(?: \[[\d.]+m?s\])?$", "(fail) sum > adds [0.2ms]"),
+    # Bun prints the error above its verdict, and the verdict again in its summary.
+    mention(
+        r"\(fail\) (?P<test>.*?)(?: \[[\d.]+m?s\])?$",
+        "error: expect(received).toBe(expected)\n(fail) sum > adds [0.2ms]",
+        Body(
+            most=200,
+            before=True,
+            closed=True,
+            until=r"\((?:fail|pass|skip|todo)\) |\S+\.[cm]?[jt]sx?:$|\d+ tests? failed:",
+            begins=r"error: |\w*Error: ",
+        ),
+    ),
     finished(r"✘ Test run with \d+ test", "✘ Test run with 3 tests failed after 0.1 seconds"),
     failed_test(
         r"✘ Test (?P<test>.*) recorded an issue .*?at (?P<path>\S+):(?P<line>\d+):\d+: "

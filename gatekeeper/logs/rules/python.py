@@ -1,9 +1,11 @@
 """pytest, unittest, tox, Bandit and Python's tracebacks."""
 
+from gatekeeper.gate.findings import Kind
 from gatekeeper.logs.rules.rule import (
     Body,
     Shape,
     Signal,
+    ending,
     failed_test,
     finished,
     follows,
@@ -14,20 +16,26 @@ from gatekeeper.logs.rules.rule import (
     notice,
     started,
     stopped,
+    vague,
 )
 
 KEYWORDS = keywords(
     "test session starts|__ | __\n| __\r| __\x1b",
     " _\n| _\r| _\x1b|Ran §|Interrupted|Interrupt |s ==|seconds ==",
     "passed in |warning in |warnings in |skipped in |deselected in |rerun in ",
-    "― |\n test|\n Test|  test_",
+    "while loading conftest|INTERNALERROR>|― |\n test|\n Test|  test_",
 )
 
 _NODE = (
     r"(?P<test>(?P<path>[^\s:]+\.(?:py|rst|txt|md|ipynb)|[^\s:][^:]*/[^\s:]+\.py|[^\s:]+\.ya?ml)"
     r"(?:::[^\s\[][^\[]*?(?:\[.*?\])?)?)"
 )
+_FAILED = (
+    r"(?:\[gw\d+\] (?:\[ *\d+%\] )?)?(?:FAILED|ERROR|FAIL|SUBFAIL(?:ED)? ?[\[(].*?[\])]) "
+    r"(?:\[[\d.]+s\] )?"
+)
 _CASE = r"[^\s(]+ \([\w.<>]+\)"
+BETWEEN_CAUSES = ("During handling", "The above exception")
 PYTEST_SECTION = Body(
     most=3000,
     closed=True,
@@ -37,6 +45,9 @@ PYTEST_SECTION = Body(
     r"|worker '\w+' crashed|[\w.]*(?:Error|Exception)(?::|$)",
     skip=r"[\s>]|\w+ += |\S+:\d+:(?: in \S+| [\w.]+)?$|\d{3,} |During handling"
     r"|The above exception|\[gw\d",
+    # Exception groups, and all errors under `--tb=native`, are printed in Python's own way.
+    whole=(("Traceback (most", "  + Exception Group", "  | "), BETWEEN_CAUSES),
+    names=r"worker '\w+' crashed while running '(?P<test>.*)'",
 )
 UNITTEST_SECTION = Body(
     closed=True,
@@ -53,6 +64,18 @@ RULES = (
         PYTEST_SECTION,
         Signal.STOPPED,
     ),
+    ending(
+        Kind.TEST,
+        r"ImportError while loading conftest",
+        "ImportError while loading conftest 'conftest.py'.\nE   ModuleNotFoundError: lz4",
+        PYTEST_SECTION._replace(within=r"\s|E |\S+:\d+: in "),
+    ),
+    ending(
+        Kind.TEST,
+        r"INTERNALERROR> (?:[\w.]+(?:Error|Exception)|E {3})",
+        "INTERNALERROR> KeyError: 'shape'",
+    ),
+    notice(r"INTERNALERROR>(?:  | Traceback|$)", "INTERNALERROR>     raise exception"),
     notice(r"_+ (?:summary|coverage:.*) _+$", "______ summary ______"),
     failed_test(
         r"(?:_{2,} |_ ERROR at \w+ of )(?:ERROR at \w+ of |\[doctest\] )?(?P<test>[^\s_].*?"
@@ -78,11 +101,13 @@ RULES = (
         "――― test_sum ―――\nE   assert 2 == 3",
         PYTEST_SECTION,
     ),
+    # In CI, the summary gives the whole message.
     mention(
-        rf"(?:\[gw\d+\] (?:\[ *\d+%\] )?)?(?:FAILED|ERROR|FAIL|SUBFAIL(?:ED)? ?[\[(].*?[\])]) "
-        rf"(?:\[[\d.]+s\] )?{_NODE}(?: - (?P<message>.*))?$",
-        "FAILED tests/test_a.py::test_sum - assert 2 == 3",
+        rf"{_FAILED}{_NODE} - (?P<message>.*)",
+        "FAILED tests/test_a.py::test_sum - assert [2] == [3]\n  At index 0 diff: 2 != 3",
+        Body(most=300, within=r"  | \+ "),
     ),
+    mention(rf"{_FAILED}{_NODE}$", "[gw0] [ 50%] FAILED tests/test_a.py::test_sum"),
     notice(r"\S+\.py::.* (?:PASSED|SKIPPED|XFAIL|XPASS|RERUN)\b", "a.py::test_error PASSED [ 5%]"),
     mention(
         r"(?P<test>(?P<path>\S+\.py):(?::|\d+: ).*?) (?:<- \S+ )?(?:FAILED"
@@ -150,6 +175,20 @@ RULES = (
             within=r"\s|Expected|Got|Exception raised|Differences",
         ),
     ),
+    # torchrun says which process ended how. The error is above, in that process's own output.
+    vague(
+        0,
+        r"torch\.distributed\S+ChildFailedError:$",
+        "torch.distributed.errors.ChildFailedError:\nRoot Cause (first observed failure):\n"
+        "  exitcode  : -11 (pid: 9)",
+        Body(
+            most=400,
+            closed=True,
+            within=r"[-=]{20}|\S+ FAILED$|Failures:|Root Cause|\[\d+\]:|\s",
+            pick=r"  exitcode +: (?!-15 )| {4}.*(?:Error|Exception)\b",
+            skip=".",
+        ),
+    ),
     # Bandit, which would otherwise pass for QUnit.
     lint(
         r">> Issue: \[B\d+",
@@ -170,7 +209,8 @@ RULES = (
         "  py312: FAIL code 1 (4.20=setup[1.00]+cmd[3.20] seconds)",
     ),
     notice(
-        r" *(?:Traceback \(most recent|During handling of the above|The above exception was)"
+        r" +\+ Exception Group Traceback"
+        r"| *(?:Traceback \(most recent|During handling of the above|The above exception was)"
         r"|\s+(?:raise|except|assert|self\.assert\w+)\b|\s+File \"",
         '  File "errors.py", line 9, in fail ',
     ),

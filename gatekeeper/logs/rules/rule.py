@@ -46,7 +46,7 @@ class Signal(Enum):
     # One test or suite begins, and passes: the errors that it printed in between were expected.
     CASE_BEGAN = auto()
     CASE_PASSED = auto()
-    # The named test failed, and then passed on another try.
+    # The named test, or those listed below, failed and then passed on another try.
     FLAKED = auto()
     # The network error just before is being tried again.
     RETRYING = auto()
@@ -73,6 +73,8 @@ class Shape(Enum):
     POINTER = auto()
     # The file is named once, above its errors.
     UNDER_FILE = auto()
+    # The stack below says where it happened, and maybe in which test.
+    TRACE = auto()
 
 
 class Body(NamedTuple):
@@ -80,6 +82,8 @@ class Body(NamedTuple):
 
     most: int = 60
     before: bool = False
+    # The lines after it too, where `before` is set.
+    after: "Body | None" = None
     shape: Shape = Shape.PLAIN
     # It ends at a line that matches `until`, or that does not match `within`.
     until: str | None = None
@@ -94,6 +98,8 @@ class Body(NamedTuple):
     begins: str | None = None
     # Only lines that match are the message.
     pick: str | None = None
+    # From a line that starts as one of the first to one of the second, all lines are picked.
+    whole: tuple[tuple[str, ...], tuple[str, ...]] | None = None
     # Lines that match are neither the message nor findings.
     skip: str | None = None
     # It is no failure unless one of the first lines matches `requires`, and none `unless`.
@@ -103,6 +109,8 @@ class Body(NamedTuple):
     heading: bool = False
     # The nearest lines above that match name the test.
     title: str | None = None
+    # The first line of the message that matches has the test's true name.
+    names: str | None = None
     # What joins the test's name to that of the last named suite.
     in_suite: str | None = None
 

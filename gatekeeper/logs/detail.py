@@ -1,0 +1,132 @@
+"""Sorts the lines of a failure's body into its message, its test's name, and the rest."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from gatekeeper.logs.rules.rule import Body, Shape
+from gatekeeper.logs.search import matcher
+from gatekeeper.logs.traces import functions, is_traced, running_test
+
+Line = tuple[int, str]
+
+MOCHA_INDENT = 5
+
+
+@dataclass(slots=True)
+class Detail:
+    message: list[str] = field(default_factory=list)
+    # Every line, for the excerpt and for finding a file and line.
+    lines: list[str] = field(default_factory=list)
+    # Where the lines start that are accounted for, and so are no findings of their own.
+    claimed: list[int] = field(default_factory=list)
+    test: str | None = None
+    path: str | None = None
+
+
+def detail_of(lines: list[Line], first: str, body: Body, test: str | None) -> Detail | None:
+    """None where the lines show that this is no failure."""
+    if body.shape is Shape.NAMED_BELOW:
+        return _named_below(lines, body)
+    if body.shape is Shape.TRACE:
+        return _traced(lines, body)
+    numbered = body.shape is Shape.NUMBERED
+    name, named_by = _numbered(lines, test, indent_of(first)) if numbered else (test, 0)
+    if not _is_failure(lines[named_by : named_by + 4], body, name):
+        return None
+    detail = _detail(lines[named_by:], body)
+    detail.test = (body.names and _true_name(detail.message, body.names)) or name
+    if named_by:
+        detail.claimed += [start for start, _ in lines[:named_by]]
+        detail.lines = [text for _, text in lines]
+    return detail
+
+
+def _is_failure(first: list[Line], body: Body, name: str | None) -> bool:
+    if not name and body.shape is Shape.NUMBERED:
+        return False
+    if body.unless and any_matches(body.unless, first[:3]):
+        return False
+    return not body.requires or any_matches(body.requires, first)
+
+
+def any_matches(pattern: str, lines: list[Line]) -> bool:
+    return any(matcher(pattern)(text) for _, text in lines)
+
+
+def _from_beginning(lines: list[Line], body: Body) -> list[Line]:
+    if not body.begins:
+        return lines
+    begins = matcher(body.begins)
+    return lines[next((n for n, (_, text) in enumerate(lines) if begins(text)), 0) :]
+
+
+def _detail(lines: list[Line], body: Body) -> Detail:
+    lines = _from_beginning(lines, body)
+    texts = [text for _, text in lines]
+    if not (body.pick or body.skip):
+        return Detail(texts, texts, [start for start, _ in lines])
+    detail = Detail(lines=texts)
+    pick = matcher(body.pick) if body.pick else None
+    skip = matcher(body.skip) if body.skip else None
+    whole = False
+    for start, text in lines:
+        if body.whole and text.startswith(body.whole[whole]):
+            whole = not whole
+        picked = whole or (pick(text) if pick else not (skip and skip(text)))
+        if picked:
+            detail.message.append(text)
+        if picked or (skip and skip(text)):
+            detail.claimed.append(start)
+    return detail
+
+
+def _traced(lines: list[Line], body: Body) -> Detail:
+    """Other lines among the frames may be errors of their own."""
+    texts = [text for _, text in _from_beginning(lines, body)]
+    test = running_test(texts)
+    claimed, framed = [], False
+    for start, text in lines:
+        # Python quotes the source below a frame, and Go gives its file there.
+        quoted, framed = framed and text[0].isspace(), is_traced(text)
+        if framed or quoted or (body.skip and matcher(body.skip)(text)):
+            claimed.append(start)
+    return Detail([] if test else functions(texts), texts, claimed, test)
+
+
+def _true_name(message: list[str], pattern: str) -> str | None:
+    return next((found["test"] for found in map(matcher(pattern), message) if found), None)
+
+
+def named(lines: Iterable[Line], body: Body) -> tuple[str | None, int]:
+    """The test that the first fitting line names, and how many lines were read to find it."""
+    read = 0
+    for read, (_, text) in enumerate(lines, 1):
+        if body.begins and (found := matcher(body.begins)(text)):
+            return found["test"], read
+    return None, read
+
+
+def _named_below(lines: list[Line], body: Body) -> Detail | None:
+    name, read = named(lines, body)
+    texts = [text for _, text in lines]
+    message = texts[: read - 1] + texts[read:]
+    return Detail(message, texts, [start for start, _ in lines], name) if name else None
+
+
+def _numbered(lines: list[Line], first: str | None, indent: int) -> tuple[str | None, int]:
+    """The test's whole name, and how many lines of the body it takes."""
+    parts, taken, depth = [first or ""], 0, max(indent, 2) + MOCHA_INDENT
+    for _, text in lines[:10]:
+        if indent_of(text) < depth or "Failure/Error" in text:
+            break
+        if parts[-1].endswith(":") and indent_of(text) > depth:
+            break
+        parts.append(text.strip())
+        depth += 2
+        if text.endswith(":"):
+            taken = len(parts) - 1
+    return " ".join(parts[: taken + 1]).strip().removesuffix(":"), taken
+
+
+def indent_of(line: str) -> int:
+    return len(line) - len(line.lstrip())

@@ -1,0 +1,33 @@
+"""Output in which one word tells two failures apart, and one number does not.
+
+In `telling_apart.txt`, a sample starts at `###`. `{word}` and `{n}` mark the two, and its `=>`
+line has the kind of the root cause, and the test that it names.
+"""
+
+from pathlib import Path
+
+import pytest
+
+from tests.logs.logs import explained, failed_step, read
+
+# So that nothing is told apart merely by how the output ends.
+ENDING = "\nStopping the server\n\nSee the manual\nfor what to do\nabout this.\n"
+
+
+def samples():
+    text = (Path(__file__).parent / "telling_apart.txt").read_text(encoding="utf-8")
+    for sample in f"\n{text}".split("\n### ")[1:]:
+        title, expected, output = sample.split("\n", 2)
+        yield pytest.param(output.replace("{rows}", "row\n" * 50), expected[3:], id=title)
+
+
+def log(output, word="left", n=1):
+    return failed_step(output.replace("{word}", word).replace("{n}", str(n)) + ENDING, day=n)
+
+
+@pytest.mark.parametrize(("output", "expected"), list(samples()))
+def test_the_word_counts_and_the_number_does_not(output, expected):
+    assert explained(log(output, n=7), by=log(output))
+    assert not explained(log(output, word="right"), by=log(output))
+    root = read(log(output)).causes[0]
+    assert f"{root.kind} {root.test or ''}".strip() == expected
