@@ -11,14 +11,23 @@ from unicodedata import normalize
 from gatekeeper.logs.search import Sieve
 
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
-_CLOCK = r"\d\d[:_-]\d\d[:_-]\d\d(?:[.,_]\d+)?(?:Z| ?[+-]\d\d:?\d\d)?"
+_CLOCK = r"(?:\d\d[:_-]\d\d[:_-]\d\d(?:[.,_]\d+)?|\d\d:\d\d)(?:Z| ?[+-]\d\d:?\d\d)?"
 _TIME_UNIT = r"(?:(?:[num]|µ|μ)?s|m?secs?|(?:milli|micro|nano)?seconds?|millis|mins?|minutes?)"
 _DURATION = rf"(?:\d+[hm] ?)*\d+(?:[.,]\d+)? ?{_TIME_UNIT}"
 _TEMPORARY = r"(?:/private)?(?:/tmp|/var/tmp|/var/folders|/dev/shm|/_temp|/Temp)/[^\s/'\":]+"
 _POD_LETTER = r"[b-df-hj-np-tv-z2-9]"
 _QUOTED = r"'[^']*'"
 _COMPILED = r"\.(?:[ch](?:c|pp|xx)?|cuh?|cs|fs|vb|tsx?|java|kt)"
-_COUNTER = r"lines?|col|column|port|[pt]?id|\w+_id|process|thread|worker|goroutine|seed|attempt|job"
+_COUNTER = (
+    r"lines?|col|column|(?:\w+_|local|remote)?port\"?|[pt]?id|\w+_id|process|thread|worker"
+    r"|goroutine|seed|attempt|job"
+)
+# What objects print of the clock. Without a fraction of a second, such a date is a test's own.
+_NOW = (
+    r"datetime\((?:\d+, ){6}\d+|time\.Date\(\d+, time\.\w+(?:, \d+){4}, [1-9]\d*"
+    r"|timedelta\((?:seconds=\d+, )?microseconds=\d+| m=[+-]\d+\.\d+|\bwhen=\d+\.\d+"
+    r"|\bPT(?:\d+[HM])*\d+\.\d+S\b"
+)
 # Where Actions, Azure, Travis, Jenkins, CircleCI and Buildkite check a project out.
 _WORKSPACE = (
     r"(?:[A-Za-z]:)?(?:/[\w.@-]+)*?/(?:(?:_work|work|__w|a)/\d+/[sab]"
@@ -38,7 +47,7 @@ _TOOLCHAIN = (
 
 def _hex_id(match: re.Match[str]) -> str:
     """A hash has both digits and letters; a word or a plain number stays."""
-    return match[0] if match[2].isdigit() or match[2].isalpha() else f"{match[1]}ID"
+    return match[0] if match[2].isdigit() or match[2].isalpha() else f"{match[1]}ID{match[3]}"
 
 
 def _sorted_set(match: re.Match[str]) -> str:
@@ -52,11 +61,14 @@ _VOLATILE: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (rf"(?:{_CHECKOUT})($|[^\w./-])", r".\1"),
     (rf"({_TOOLCHAIN}\d+\.\d+)\.[\w.+-]+", r"\1"),
     (r"\b(?:tmp|temp|cc)[a-zA-Z0-9_]{6,8}(\.o\b|/)", r"TMP\1"),
-    (r"(\.mesonpy-|\.tmp)[a-zA-Z0-9_]{6,8}\b", r"\1"),
+    (r"(\.mesonpy-|\.tmp)\w{6,8}\b|\b(tmp)[a-z0-9_]{8}\b", r"\1\2"),
+    # Ruby's temporary files, and the kernels that PyTorch compiles.
+    (r"20\d{6}-\d+-[a-z0-9]{5,7}\b|/[a-z2-7]{2}/[a-z][a-z2-7]{51}\b", "ID"),
     (rf"-{_POD_LETTER}{{8,10}}-{_POD_LETTER}{{5}}\b", "-ID"),
     (r"[0-9a-fA-F]{8}(?:[-_][0-9a-fA-F]{4}){3}[-_][0-9a-fA-F]{12}", "ID"),
     # What follows the time in a file's name is there to make it unique.
     (r"\d{4}-\d\d-\d\d[T_]\d\d-?\d\d-?\d\d-[\w-]+(\.[a-z])", r"T\1"),
+    (rf"20\d\d[01]\d[0-3]\d[T_-][0-2]\d{{5}}Z?|{_NOW}", "T"),
     (rf"\d{{4}}[-/]\d\d[-/]\d\d(?:[T _]{_CLOCK})?", "T"),
     (rf"\b(?:\w\w\w,? )?(?:\d\d?[ /-]{_MONTH}[ /-]\d+|{_MONTH} +\d\d?(?:, \d{{4}})?)\b", "T"),
     (r"\b\d\d?:\d\d:\d\d(?:[.,:]\d+)?(?: ?[AP]M)?\b|\[\d\d:\d\d(?:\.\d+)?\]", "T"),
@@ -67,6 +79,7 @@ _VOLATILE: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
         r"\b\d{1,3}(?:\.\d{1,3}){3}\b(?:(?::|', )\d+)?|(?:localhost'?,?|\]|::1?)[: ]\d{4,5}\b",
         "HOST",
     ),
+    (r" :\d{5}\b", " :PORT"),
     (r"(://[\w.-]+):\d+", r"\1"),
     (r"(\.[A-Za-z]\w{0,9}|Makefile\w*|makefile\w*|<\w+>):\d+(?:[:.-]\d+)*", r"\1"),
     (rf"({_COMPILED}) ?:?[(\[]\d+(?:, ?\d+)*[)\]]|(\.\w+):\[\d+,\d+\]", r"\1\2"),
@@ -78,6 +91,7 @@ _VOLATILE: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (r"(\.(?:tf|hcl) line \d.*\n(?:│)? +)\d+:", r"\1"),
     (r"(\.\w+)(?:#L\d+| ?\(\d+,\d+\)(:))|\b(lines )\d+--?\d+", r"\1\2\3"),
     (r"(?m:^\s*(?:> *\d+ \||\d+ \| ERROR|\d+:\d+ +(?:error|warning|✖)|✖ +\d+:\d+))", ""),
+    (r"(pid=\d+) parent=\d+", r"\1"),
     (rf"(?i:\b({_COUNTER})[ :=#-]{{0,3}}\d+)", r"\1"),
     (r"==\d+==|\bgw\d+\b|\(node:\d+\)|<\d+\.\d+\.\d+>|^\s*(?:not ok )?\d+\) ", ""),
     (r"\d+ (Segmentation|Killed|Abort|Bus error|Illegal|Floating|Terminated)", r"\1"),
@@ -86,13 +100,14 @@ _VOLATILE: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (rf"(?m: [(\[]{_DURATION}[)\]]$)", ""),
     (rf"\b{_DURATION}\b", "DURATION"),
     (r"\b\d+(?:\.\d+)? ?(?:[kKMGT]i?B|[kM]b)\b", "SIZE"),
-    (r"(^|\.\.|[^0-9a-zA-Z.])([0-9a-f]{7,})\b", _hex_id),
-    (r"(^|[^\d.])\d{10,}", r"\1ID"),
+    (r"(^|\.\.|[^0-9a-zA-Z.])([0-9a-f]{7,}|[0-9A-F]{32})(_|\b)", _hex_id),
+    (r"(^|[^\d.])(?:1\d{9}\.\d+|\d{10,})", r"\1ID"),
     # One short hash in thirty has no letter.
     (r"([a-z]-|commit )\d{7,9}\b", r"\1ID"),
     # Names that runners, thread pools and proxies are given.
     (r"\b(?:fv-az\d+-\d+|runnervm\w+|ip(?:-\d{1,3}){4}|travis-job-[\w-]+)", "HOST"),
     (r"\b(pool-|[Ee]xec(?:utor)?[ -]|[Ff]ork-|go-build|\$Proxy|MockitoMock\$)\d\w*", r"\1"),
+    (r"(name='Task-|PoolExecutor-|PoolWorker-|(?:Spawn|Fork)Process-|\bfd=)[\d_]+", r"\1"),
     (r"(CGLIB\$\$|ByteBuddy\$|MockitoMock\$)\w+", r"\1"),
     # How far a run had got.
     (r"\[ *\d+%\]|(?m:^\s*[\[(] *\d+ ?/ ?\d+[\])])", ""),

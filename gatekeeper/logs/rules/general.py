@@ -188,8 +188,8 @@ RULES = (
     ),
     vague(
         3,
-        rf"\s*(?:Uncaught |Exception in thread \".*\" |E +)?{_THROWN}(?: \[\w+\])?(?::|$| at \S+:\d+$)"
-        rf"|\*\* \(\w|.* \({_THROWN}\)$",
+        rf"\s*(?:Uncaught |Exception in thread \".*\" |E +)?{_THROWN}(?: \[\w+\])?"
+        rf"(?::|$| at \S+:\d+$)|\*\* \(\w|.* \({_THROWN}\)$",
         'Exception in thread "main" java.lang.IllegalStateException: no schema',
     ),
     vague(3, r"! [A-Z]", "! Undefined control sequence.\nl.9 \\total", Body(1, within=r"l\.\d")),
