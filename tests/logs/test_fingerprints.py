@@ -55,7 +55,7 @@ DIFFERENT = [
     ("datetime(2026, 3, 1, 0, 0)", "datetime(2026, 3, 2, 0, 0)"),
     ("Node(parent=3)", "Node(parent=4)"),
     ("no support 3", "no support 4"),
-    ("{total:41233}", "{total:50001}"),
+    ("{width:41233}", "{width:50001}"),
     ("no job_facade_out", "no job_defaced_out"),
     ("assert 2 == 3", "assert 2 == 4"),
     ("expected 0.25", "expected 0.75"),
