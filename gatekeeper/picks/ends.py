@@ -15,12 +15,12 @@ def without_common_ends(old: bytes, new: bytes) -> tuple[bytes, bytes]:
     size, view = min(len(old), len(new)), memoryview(new)
     if size < 4 * MARGIN:
         return old, new
-    head = _longest(size, lambda length: old.startswith(view[:length]))
-    tail = _longest(size - head, lambda length: old.endswith(view[-length:]))
+    head = _longest(size, lambda length: not old.startswith(view[:length]))
+    tail = _longest(size - head, lambda length: not old.endswith(view[-length:]))
     start = old.rfind(b"\n", 0, max(0, head - MARGIN)) + 1
     end = old.find(b"\n", len(old) - tail + MARGIN) + 1 or len(old)
     return old[start:end], new[start : end + len(new) - len(old)]
 
 
-def _longest(limit: int, fits: Callable[[int], bool]) -> int:
-    return bisect(range(1, limit + 1), False, key=lambda length: not fits(length))
+def _longest(limit: int, differs: Callable[[int], bool]) -> int:
+    return bisect(range(1, limit + 1), False, key=differs)

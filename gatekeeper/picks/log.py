@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from typing import NamedTuple, TypeVar
 
 from gatekeeper.picks import conventions, listings
@@ -24,10 +24,14 @@ class Logged(NamedTuple):
     subject: str
     message: str
 
+    @property
+    def authored_at(self) -> int:
+        return int(self.authored.rpartition(" ")[2] or 0)
+
 
 class Log:
     def __init__(self, history: History, tips: Sequence[str], without: Sequence[str]) -> None:
-        self.history, self.tips = history, list(tips)
+        self.history, self.tips, self._without = history, list(tips), list(without)
         excluded = (f"^{sha}" for sha in without)
         options = "--topo-order", "--reverse", "--no-commit-header", "--encoding=none", FORMAT
         output = history.git("rev-list", *options, *tips, *excluded)
@@ -48,9 +52,12 @@ class Log:
         """Whether the commit is on one of the branches, however long ago."""
         if sha in self.commits:
             return True
-        # Their other commits all come before these, and it is slow to search them.
-        return not self._builds_on_them(sha) and any(
-            self.history.is_ancestor(sha, tip) for tip in self.tips
+        # Searching from the tips is slow, and their other commits are all among those left out.
+        descends = partial(self.history.is_ancestor, sha)
+        return (
+            not self._builds_on_them(sha)
+            and any(map(descends, self._without))
+            and any(map(descends, self.tips))
         )
 
     def _builds_on_them(self, sha: str) -> bool:

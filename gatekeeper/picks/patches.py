@@ -5,7 +5,7 @@ it, and each question stops at the first file that settles it.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from itertools import accumulate
 
@@ -16,17 +16,15 @@ from gatekeeper.picks.trees import Change, name_of
 
 # Each after its sign.
 Lines = frozenset[bytes]
-# A patch's files of one name.
-Place = tuple["Patch", bytes]
 
 
 class Patch:
     """Files go by their names, which they keep when their folder moves."""
 
     def __init__(self, objects: Objects, changes: Iterable[Change]) -> None:
-        self.objects = objects
+        self.objects, self.changes = objects, list(changes)
         self.files: dict[bytes, list[Change]] = {}
-        for change in changes:
+        for change in self.changes:
             self.files.setdefault(name_of(change.path), []).append(change)
         self._lines: dict[bytes, Lines] = {}
 
@@ -40,16 +38,22 @@ class Patch:
         return sum(len(self.lines(name)) for name in self.files)
 
     def equals(self, other: "Patch") -> bool:
-        return self.files.keys() == other.files.keys() and all(
-            self.lines(name) == other.lines(name) for name in self._smallest_first
-        )
+        return self._matches(other, frozenset)
 
     def undoes(self, other: "Patch") -> bool:
         """A change that only moves lines is its own inverse, and undoes nothing."""
+        return other._matches(self, _inverted) and not self.equals(other)
+
+    def _matches(self, other: "Patch", seen_as: Callable[[Iterable[bytes]], Lines]) -> bool:
+        names = self._smallest_first if self.files.keys() == other.files.keys() else None
         return (
-            self.files.keys() == other.files.keys()
-            and all(self.lines(n) == _inverted(other.lines(n)) for n in other._smallest_first)
-            and not self.equals(other)
+            names is not None
+            and all(
+                seen_as(other._edited(change)) <= self.lines(name)
+                for name in names
+                for change in other.files[name]
+            )
+            and self.size == other.size
         )
 
     def shared(self, other: "Patch") -> set[tuple[bytes, bytes]]:
@@ -84,34 +88,43 @@ class Patch:
         # First the files that can rule out the most lines for the fewest diffs.
         names = [name for name in self.files if name in having]
         for name in sorted(names, key=lambda name: -len(self.lines(name)) / len(having[name])):
-            most -= len(_lacking(self.lines(name), ((part, name) for part in having[name])))
+            changes = (change for part in having[name] for change in part.files[name])
+            most -= len(self._lacking(self.lines(name), changes))
             if most / self.size < share:
                 return False
         return True
 
-    def may_be_made_of(self, parts: Sequence["Patch"]) -> bool:
+    def may_be_made_of(self, parts: Sequence["Patch"], is_there: Callable[[bytes], bool]) -> bool:
         """Whether they have every line that its files gain or lose, as a replay's sources must.
 
-        Lines are sought under the same name, and in parts with a file that may have been renamed.
+        A part's file stays at its path if that `is_there`. If not, it may have moved, or been
+        renamed if the part has more files of some name than this.
         """
         having = _by_name(parts)
-        renamed = [(part, n) for part in parts if self._lacks_a_file(part) for n in part.files]
+        renamed = [change for part in filter(self._lacks_a_file, parts) for change in part.changes]
         for name in sorted(self.files, key=lambda name: len(having.get(name, ()))):
-            places = [*((part, name) for part in having.get(name, ())), *renamed]
-            if not places or (
-                self._needs_lines(name, places) and _lacking(_net(self.lines(name)), places)
-            ):
-                return False
+            theirs = [change for part in having.get(name, ()) for change in part.files[name]]
+            for mine in self.files[name]:
+                origins = [
+                    c for c in theirs + renamed if c.path == mine.path or not is_there(c.path)
+                ]
+                # A file that is moved takes along lines that only the branch has.
+                if mine.old and mine.new and mine not in origins:
+                    if not origins or self._lacking(_net(self._edited(mine)), origins):
+                        return False
+                elif not (theirs or renamed):
+                    return False
         return True
 
     def _lacks_a_file(self, part: "Patch") -> bool:
         return any(len(some) > len(self.files.get(name, ())) for name, some in part.files.items())
 
-    def _needs_lines(self, name: bytes, places: Sequence[Place]) -> bool:
-        changes = self.files[name]
-        # A file that is moved takes along lines that only the branch has.
-        is_edit = all(old and new for _, old, new in changes)
-        return is_edit and not any(changes == part.files[other] for part, other in places)
+    def _lacking(self, lines: Lines, changes: Iterable[Change]) -> Lines:
+        for change in changes:
+            if not lines:
+                break
+            lines = lines.difference(self._edited(change))
+        return lines
 
     @cached_property
     def _smallest_first(self) -> list[bytes]:
@@ -141,18 +154,10 @@ def _by_name(parts: Iterable[Patch]) -> dict[bytes, list[Patch]]:
     return dict(having)
 
 
-def _lacking(lines: Lines, places: Iterable[Place]) -> Lines:
-    for part, name in places:
-        if not lines:
-            break
-        lines -= part.lines(name)
-    return lines
-
-
-def _net(lines: Lines) -> Lines:
+def _net(lines: Sequence[bytes]) -> Lines:
     """Without those that are both removed and added, as another diff might leave them alone."""
-    return lines - _inverted(lines)
+    return frozenset(lines) - _inverted(lines)
 
 
-def _inverted(lines: Lines) -> Lines:
+def _inverted(lines: Iterable[bytes]) -> Lines:
     return frozenset((b"-" if line[:1] == b"+" else b"+") + line[1:] for line in lines)

@@ -5,13 +5,13 @@ Messages, authors and content only suggest sources. Nothing is called faithful b
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 from gatekeeper.gate.codes import Code
 from gatekeeper.picks import conventions, trees
 from gatekeeper.picks.fidelity import Comparison, compare_with_sources
 from gatekeeper.picks.log import Log, Logged, marks, names_in
-from gatekeeper.picks.objects import Id
+from gatekeeper.picks.objects import Id, Objects
 from gatekeeper.picks.patches import Patch
 
 MOST_KIN = 12
@@ -48,6 +48,7 @@ class Tracer:
         self.main, self.history, self.commits, self.named = main, main.history, commits, named
         self.before: Id = self.history.tree_before(commits[0].sha)
         self.after: Id = self.history.tree(commits[-1].sha)
+        self._is_there = cache(partial(_has_file, self.history.objects, self.before))
         self._compared: dict[tuple[str, ...], Comparison] = {}
 
     @cached_property
@@ -130,7 +131,7 @@ class Tracer:
         return None
 
     def _may_be_made_of(self, shas: Sequence[str]) -> bool:
-        return self.patch.may_be_made_of([self.main.patch(sha) for sha in shas])
+        return self.patch.may_be_made_of([self.main.patch(sha) for sha in shas], self._is_there)
 
     def _fits_its_claims(self, sources: list[str], stated: Sequence[str] = ()) -> bool:
         """It is not faithful to name one commit and carry another, instead or as well.
@@ -262,14 +263,16 @@ class Tracer:
 
     def _apart(self, sha: str) -> int:
         """Seconds between the writing of the two."""
-        pair = self.commits[-1], self.main.commits[sha]
-        mine, theirs = (int(commit.authored.rpartition(" ")[2] or 0) for commit in pair)
-        return abs(mine - theirs)
+        return abs(self.commits[-1].authored_at - self.main.commits[sha].authored_at)
 
     def _foreign(self, shas: Iterable[str]) -> list[str]:
         own = {commit.sha for commit in self.commits}
         own |= {self.main.landed_by.get(sha, sha) for sha in own}
         return [sha for sha in dict.fromkeys(shas) if sha not in own]
+
+
+def _has_file(objects: Objects, tree: Id, path: bytes) -> bool:
+    return trees.find_file(objects, tree, path) is not None
 
 
 def origins_on_main(main: Log, sha: str, hops: int = MOST_HOPS) -> list[str]:

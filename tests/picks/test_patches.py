@@ -16,6 +16,18 @@ def tip_of_release(repo):
     return audit_range(repo.history(), f"{RELEASE}^", RELEASE, ["main"])[0]
 
 
+def may_be_made_of(history, before, after, source):
+    objects = history.objects
+    pick = Patch(objects, trees.compare(objects, before, after))
+    parts = [Patch(objects, history.changes(source))]
+    return pick.may_be_made_of(parts, lambda path: bool(trees.find_file(objects, before, path)))
+
+
+def tip_may_be_made_of(repo, source):
+    history, tip = repo.history(), repo.tip(RELEASE)
+    return may_be_made_of(history, history.tree_before(tip), history.tree(tip), source)
+
+
 def all_lines(patch):
     return {(name, line) for name in patch.files for line in patch.lines(name)}
 
@@ -28,11 +40,10 @@ def test_no_faithful_pick_is_ruled_out_by_its_lines(blank):
         blank.branch(release, blank.commit(main, "Base", base))
         onto, source = blank.commit(release, "Ours", ours), blank.commit(main, "Theirs", theirs)
         history = blank.history()
-        objects, before = history.objects, history.tree(onto)
+        before = history.tree(onto)
         if not (replayed := replay(history, before, source)).clashes:
             faithful += 1
-            pick = Patch(objects, trees.compare(objects, before, replayed.tree))
-            assert pick.may_be_made_of([Patch(objects, history.changes(source))])
+            assert may_be_made_of(history, before, replayed.tree, source)
     assert faithful > 200
 
 
@@ -51,6 +62,7 @@ def test_stopping_early_changes_no_share(repo):
     for one in patches:
         for other, third in zip(patches, reversed(patches), strict=True):
             mine, theirs = all_lines(one), all_lines(other)
+            assert one.equals(other) == (mine == theirs)
             covered = mine & (theirs | all_lines(third))
             for share in (0.25, 0.5, 0.6, 1.0):
                 assert one.has(share, other) == (len(mine & theirs) >= share * len(theirs))
@@ -63,18 +75,14 @@ def test_source_is_found_although_one_of_two_namesakes_was_renamed(repo):
     a, b = text("a", line3="one"), text("b", line3="two")
     source = repo.commit("main", "Fix both", {"a/__init__.py": a, "b/__init__.py": b})
     repo.commit(RELEASE, "Fix both", {"a.py": a, "b/__init__.py": b})
-    history = repo.history()
-    pick, part = (Patch(history.objects, history.changes(s)) for s in (repo.tip(RELEASE), source))
-    assert pick.may_be_made_of([part])
+    assert tip_may_be_made_of(repo, source)
     assert tip_of_release(repo).codes == ("faithful",)
 
 
 def test_a_line_that_no_source_has_rules_them_out(repo):
     source = repo.commit("main", "Fix", edit("ops", line3="fix"))
-    sha = repo.commit(RELEASE, "Fix", edit("ops", line3="fix", line20="more"))
-    history = repo.history()
-    pick, part = (Patch(history.objects, history.changes(one)) for one in (sha, source))
-    assert not pick.may_be_made_of([part])
+    repo.commit(RELEASE, "Fix", edit("ops", line3="fix", line20="more"))
+    assert not tip_may_be_made_of(repo, source)
     assert tip_of_release(repo).codes == ("altered",)
 
 
