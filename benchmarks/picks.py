@@ -1,4 +1,4 @@
-"""CPU time of replays and audits on a real repository, beside git's.
+"""The time of replays and audits on a real repository, beside git's.
 
     python -m benchmarks.picks REPO --main origin/main origin/8.3.x origin/8.4.x --git PATH
 
@@ -17,6 +17,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 from gatekeeper.picks import History, audit_pull
 from gatekeeper.picks.cache import Cache
@@ -32,38 +33,44 @@ def cpu_seconds() -> float:
     return time.process_time() + children.ru_utime + children.ru_stime
 
 
-def timed(command: list[str], stdin: str = "") -> tuple[float, str]:
-    start = cpu_seconds()
+class Run(NamedTuple):
+    cpu: float
+    wall: float
+    output: str
+
+
+def timed(command: list[str], stdin: str = "") -> Run:
+    cpu, wall = cpu_seconds(), time.perf_counter()
     done = subprocess.run(command, input=stdin.encode(), capture_output=True)
-    seconds = cpu_seconds() - start
+    cpu, wall = cpu_seconds() - cpu, time.perf_counter() - wall
     if done.returncode > 1:
         raise SystemExit(done.stderr.decode(errors="replace"))
-    return seconds, done.stdout.decode(errors="replace")
+    return Run(cpu, wall, done.stdout.decode(errors="replace"))
 
 
 def time_each(command: list[str], lines: list[str]) -> tuple[float, str]:
-    """Milliseconds a line, without start-up."""
-    whole, output = timed(command, "".join(lines))
-    return (whole - timed(command, lines[0])[0]) / (len(lines) - 1) * 1000, output
+    """Milliseconds of CPU time a line, without start-up."""
+    whole = timed(command, "".join(lines))
+    return (whole.cpu - timed(command, lines[0]).cpu) / (len(lines) - 1) * 1000, whole.output
 
 
 def audit_branches(repo: str, main: str, branches: list[str]) -> list[tuple[str, str]]:
     """Prints their cost, and returns each backport with its source."""
     audit = [*GATEKEEPER, "audit", "--repo", repo, "--main", main, "--json"]
-    ours = gits = 0.0
-    rows = []
+    medians, rows = [], []
     for branch in branches:
         times = []
         for _ in range(RUNS):
-            start_up = timed([*audit, f"{main}..{main}"])[0]
-            seconds, output = timed([*audit, f"{main}..{branch}"])
-            marking = timed(["git", "-C", repo, "log", "--cherry-mark", f"{main}...{branch}"])[0]
-            times.append((start_up, seconds - start_up, marking))
-        start_up, seconds, marking = map(statistics.median, zip(*times, strict=True))
-        ours, gits = ours + seconds, gits + marking
-        rows += map(json.loads, output.splitlines())
-    print(f"audit of {len(rows):,} commits: {ours:.2f} s and {start_up:.2f} s of start-up a branch")
-    print(f"git log --cherry-mark: {gits:.2f} s (ours takes {ours / gits:.1f} times as long)")
+            idle = timed([*audit, f"{main}..{main}"])
+            ours = timed([*audit, f"{main}..{branch}"])
+            gits = timed(["git", "-C", repo, "log", "--cherry-mark", f"{main}...{branch}"])
+            times.append((ours.cpu - idle.cpu, gits.cpu, ours.wall - idle.wall, gits.wall))
+        medians.append(map(statistics.median, zip(*times, strict=True)))
+        rows += map(json.loads, ours.output.splitlines())
+    cpu, git_cpu, wall, git_wall = map(sum, zip(*medians, strict=True))
+    print(f"audit of {len(rows):,} commits, without {idle.cpu:.2f} s of start-up a branch:")
+    for clock, mine, theirs in ("CPU", cpu, git_cpu), ("wall", wall, git_wall):
+        print(f"  {clock} time {mine:.2f} s, or {mine / theirs:.1f} times git log --cherry-mark's")
     return [(row["commit"], row["sources"][0]) for row in rows if len(row["sources"]) == 1]
 
 
