@@ -37,7 +37,9 @@ def conclude(scan: Scan, *, last: bool = True) -> Reading:
     _count_lone_summaries(notes)
     causes = ranked([note for note in notes if note.rule.role is not Role.CONSEQUENCE], end)
     noise = [note for note in notes if note.rule.role is Role.CONSEQUENCE][-CONSEQUENCES:]
-    findings = distinct_findings(causes[: limits.FINDINGS], scan.tally.most_failed)
+    findings = distinct_findings(
+        causes[: limits.FINDINGS], max(scan.tally.by_runner.values(), default=0)
+    )
     if _only_an_outage(causes):
         findings[1:] = [after_infra(finding, findings[0]) for finding in findings[1:]]
     findings += unrecognised(scan, causes)

@@ -23,7 +23,7 @@ _Repeat = tuple[Finding, int]
 
 
 def distinct_findings(notes: list[Note], failed_tests: int) -> list[Finding]:
-    """`failed_tests` is the runner's own count."""
+    """`failed_tests` is the runner's own count, over all of its runs in the step."""
     found = _Found()
     for rank, note in enumerate(notes):
         finding = _finding(note, rank)
@@ -56,7 +56,7 @@ class _Found:
         self._places.add((key, note.path_line))
 
     def with_repeats(self, failed_tests: int) -> list[Finding]:
-        """A name that comes twice is a rerun or a summary, unless the runner counts it twice."""
+        """A name that comes twice is in a summary too, unless the runner counts it twice."""
         named = sum(finding.kind is Kind.TEST for finding in self._findings.values())
         again = self.namesakes[: max(failed_tests - named, 0)] + self.echoes
         for finding, line in again[: max(limits.FINDINGS - len(self._findings), 0)]:

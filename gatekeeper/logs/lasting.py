@@ -58,7 +58,7 @@ def _sorted_set(match: re.Match[str]) -> str:
 _VOLATILE: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (_TEMPORARY + r"(?:/pytest-\d+(?:/popen-gw\d+)?|/\w{20,}/T/[^\s/'\":]+)?", "/TMP"),
     (rf"(^|[\s'\"(\[=:,`<]|file://)(?:{_WORKSPACE})", r"\1"),
-    (rf"(?:{_CHECKOUT})($|[^\w./-])", r".\1"),
+    (rf"(^|[^\w./@-]|file://){_CHECKOUT}($|[^\w./-])", r"\1.\2"),
     (rf"({_TOOLCHAIN}\d+\.\d+)\.[\w.+-]+", r"\1"),
     (r"\b(?:tmp|temp|cc)[a-zA-Z0-9_]{6,8}(\.o\b|/)", r"TMP\1"),
     (r"(\.mesonpy-|\.tmp)\w{6,8}\b|\b(tmp)[a-z0-9_]{8}\b", r"\1\2"),

@@ -15,14 +15,14 @@ LINE_LENGTH = 1000
 MESSAGE_LINES = 12
 
 _FRAME_PATTERN = (
-    r"\s*(?:at \S.*(?:[:(]\d+|\)$|line \d+|\]$)|at <anonymous>|\.\.\. ?\d+ (?:more|common)"
+    r"\s*+(?:at \S.*(?:[:(]\d+|\)$|line \d+|\]$)|at <anonymous>|\.\.\. ?\d+ (?:more|common)"
     r"|#\d+ +(?:0x|/)|# \S+:\d+|from \S+:\d+|\S+:\d+:in [`']|\S+@\S+:\d+|❯ .*:\d+"
     r"|note: run with|\S+\.\w+:\d+$|\d+: +(?:0x|<|\w+::)|[Ss]tack ?(?:back)?[Tt]race:|--- End of)"
 )
 _FRAME = re.compile(_FRAME_PATTERN)
 # Stack frames and quoted source change with edits that leave the failure as it was.
 _SCENERY = re.compile(
-    _FRAME_PATTERN + r"|\s*(?:File \".*\", line \d+,|Traceback \(most|\d* *\|(?: |$)|[\^~ ]+$"
+    _FRAME_PATTERN + r"|\s*+(?:File \".*\", line \d+,|Traceback \(most|\d* *\|(?: |$)|[\^~ ]+$"
     r"|[-=_*]{5,}$|(?:_ ){5}|⎯|Error Message:$|travis_(?:time|fold):)"
 )
 _QUOTING = re.compile(r'( +)File ".*", line \d+(?:,|$)')

@@ -54,7 +54,7 @@ class Scan:
         self._pending: list[_Hit] = []
         self._claimed_ahead: list[int] = []
         self._lines_left = limits.FAILURE_LINES
-        self._test_failed = False  # since the last suite ended
+        self._tests_failed = 0  # since the last suite ended
         self._most_notes = limits.NOTES
 
     def feed(self, window: Window, start: int, end: int) -> None:
@@ -144,7 +144,7 @@ class Scan:
         elif rule.signal:
             self._hear(rule.signal, window, at, groups)
         if "failed" in groups and (failed := _failures(groups)):
-            self.tally.count(failed)
+            self.tally.count(rule, failed)
             self._summary_at = at
         if rule.role is not Role.NOTICE and not self._only_repeats(rule):
             if self._case and self._case[1] and rule.signal is Signal.STOPPED:
@@ -154,9 +154,11 @@ class Scan:
 
     def _only_repeats(self, rule: Rule) -> bool:
         if rule.signal is Signal.SUITE_FAILED:
-            repeats, self._test_failed = self._test_failed, False
-            return repeats
-        self._test_failed |= rule.kind is Kind.TEST
+            # Go gives no count, and its packages' tests may share a name.
+            failed, self._tests_failed = self._tests_failed, 0
+            self.tally.by_runner[rule] += failed
+            return failed > 0
+        self._tests_failed += rule.kind is Kind.TEST
         return False
 
     def _hear(self, signal: Signal, window: Window, at: int, groups: Groups) -> None:

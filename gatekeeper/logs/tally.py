@@ -1,10 +1,11 @@
 """What a step's runners say about how far they got, and how many tests failed."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 
 from gatekeeper.gate.findings import Kind, Progress
-from gatekeeper.logs.rules.rule import Signal
+from gatekeeper.logs.rules.rule import Rule, Signal
 
 COMMANDS = 20
 _RUNNER = (
@@ -42,6 +43,8 @@ class Tally:
     # The most failures that one summary counts, and what all count together.
     most_failed: int = 0
     all_failed: int = 0
+    # Each runner's count, over all of its runs. One runner may sum up another's.
+    by_runner: Counter[Rule] = field(default_factory=Counter)
 
     def hear(self, signal: Signal, subject: str | None) -> None:
         self.started += signal is Signal.STARTED
@@ -55,7 +58,8 @@ class Tally:
         if signal is Signal.COMMAND and subject:
             self.commands = [*self.commands[-COMMANDS:], subject]
 
-    def count(self, failed: int) -> None:
+    def count(self, runner: Rule, failed: int) -> None:
+        self.by_runner[runner] += failed
         self.most_failed = max(self.most_failed, failed)
         self.all_failed += failed
 

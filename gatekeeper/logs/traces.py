@@ -12,7 +12,7 @@ _FRAMES = (
     re.compile(r" *#\d+ (?:0x\w+ +(?:in )?)?(?P<name>[^\s(][^(]*?)(?P<place>(?:\(| \S*[/.]).*|)$"),
     re.compile(r"==\d+== +(?:at|by) 0x\w+: (?P<name>[^(]+)(?P<place>.*)"),
     re.compile(r' +File "(?P<place>[^"]*)", line \d+,? in (?P<name>\S+)'),
-    re.compile(r"(?:[\w./-]*/)?(?P<name>[\w.-]+\.(?:\(\*?\w+\)\.)?[\w.]+)\((?P<place>[^()]*)\)$"),
+    re.compile(r"(?:[\w./-]*/)?(?P<name>[\w-]++\.(?:\(\*?\w+\)\.)?[\w.]++)\((?P<place>[^()]*)\)$"),
 )
 _RUNTIME_NAME = re.compile(
     r"(?:\w+ )?(?:__|operator |std::|testing[:.]|fuzzer::|runtime\.|debug\.|Py|_Py)"

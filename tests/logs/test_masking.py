@@ -140,3 +140,12 @@ def test_only_so_much_output_is_read(monkeypatch):
 def test_a_report_makes_up_for_nothing_else():
     parts = read(CTEST.format("")), Reading(partial="it is empty"), ctest_report(gtest("Adds"))
     assert combine(*parts).partial == "it is empty"
+
+
+@pytest.mark.parametrize(
+    "run", [KNOWN, "--- FAIL: TestSum (0.00s)\n    sum_test.go:9: got 2\nFAIL\tapp/sum\t0.004s\n"]
+)
+def test_a_known_failure_in_one_more_run_of_the_step_is_new(run):
+    """As for another device, interpreter or package."""
+    assert not explained(failed_step(run * 2), by=failed_step(run))
+    assert explained(failed_step(run * 2), by=failed_step(run * 3))

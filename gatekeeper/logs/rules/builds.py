@@ -34,7 +34,7 @@ RULES = (
     build(
         r"\s*(?P<path>\S+\.[fF]\w*):(?P<line>\d+):\d+:$",
         "sum.f90:9:5:\n    9 | print *, total\nError: Symbol 'total' at (1) has no IMPLICIT type",
-        Body(most=4, within=r" *(?:\d* *\| |(?:Fatal )?Error: )", requires=" *(?:Fatal )?Error: "),
+        Body(most=4, within=r" *+(?:\d* *\| |(?:Fatal )?Error: )", requires=" *(?:Fatal )?Error: "),
     ),
     notice(
         r"\s*warning: \S+\.p(?:yx|xd|xi):|\S+\.proto:\d+:\d+: warning|\s*Error compiling Cython",

@@ -87,8 +87,9 @@ CONTINUED = Body(most=30, yields=True, within=r"\s|[-+*] |\S+$", skip=_PROGRESS)
 _DETAILS = Body(
     most=12, yields=True, within=r"\s|\d* *│|[-+] |(?:Expect|Receiv)ed\b", skip=_PROGRESS
 )
+# A Java stack is long, and nothing follows it that is not a finding anyway.
 _BELOW_THROWN = _DETAILS._replace(
-    most=60, within=rf"{_DETAILS.within}|\.\.\.$", ends_with_stack=True
+    most=60, until=r"\tat ", within=rf"{_DETAILS.within}|\.\.\.$", ends_with_stack=True
 )
 _LABEL = r"\[?(?i:error|fatal(?: error)?|err!|failed|failure|fail|severe|critical)(?:\[\w+\])?"
 _PASSED = r"(?:PASS|PASSED|OK|ok)"

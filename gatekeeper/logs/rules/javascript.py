@@ -82,8 +82,8 @@ RULES = (
         Body(
             most=1000,
             indented=True,
-            skip=r" {6,}(?:- (?!waiting for (?:locator|getBy|event|navigation))|\d+ × )"
-            r"| +(?:Error Context:|attachment #|\S*test-results/|Usage:|.* show-trace |(?:─){9})",
+            skip=r" {6,}+(?:- (?!waiting for (?:locator|getBy|event|navigation))|\d+ × )"
+            r"| ++(?:Error Context:|attachment #|\S*test-results/|Usage:|.* show-trace |(?:─){9})",
         ),
     ),
     notice(r"  \d+ flaky$", "  1 flaky\n    login.spec.ts:4:1 › signs in", Signal.FLAKED, INDENTED),
