@@ -157,6 +157,8 @@ class Scan:
             # Go gives no count, and its packages' tests may share a name.
             failed, self._tests_failed = self._tests_failed, 0
             self.tally.by_runner[rule] += failed
+            # With no failed test, its program exited, maybe in the middle of them.
+            self.tally.stopped |= not failed
             return failed > 0
         self._tests_failed += rule.kind is Kind.TEST
         return False

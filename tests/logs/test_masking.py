@@ -39,6 +39,8 @@ def ctest_report(output):
         "notes.txt:9:Two spaces after a full stop",
         "Files a.golden and a.out differ",
         "the worker crashed",
+        "./sum.go:9:2: not enough arguments in call to add",
+        "notes.txt:9:5: wrong indent",
         "Code style issues found in 2 files.",
         "3 errors generated.",
         "0 errors, but the upload failed",

@@ -131,6 +131,9 @@ def test_a_whole_run_gives_its_one_failure_once(script, output, name, error):
         ("npm test", f"> mocha && jest\n{MOCHA}"),
         ("rspec --fail-fast", RSPEC),
         ("pytest", f"{PYTEST}##[error]The operation was canceled."),
+        ("pytest", f"!!!!!!!! _pytest.outcomes.Exit: no GPU left !!!!!!!!\n{PYTEST}"),
+        ("go test ./...", f"{GO}no settings file\nFAIL\tapp/web\t0.002s\n"),
+        ("gotestsum", "=== FAIL: app TestSum (unknown)\nDONE 1 tests, 1 failure in 0.4s"),
     ],
     ids=lambda value: value[-25:],
 )

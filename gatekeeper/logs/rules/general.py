@@ -24,7 +24,7 @@ KEYWORDS = keywords(
     "not found|Not Found|not defined|not installed|not allowed|not supported|not valid|file found",
     "Undefined |: undefined |nresolved |Incorrect |alformed |orrupt|crashed|CONFLICT|did not ",
     "didn't |oo many |too long|too large|longer than|exceeds |not match",
-    "not equal| differ\n| differ\r| differs|but got|, want",
+    "not equal| differ\n| differ\r| differs|but got|, want|Caused by|tests found",
     # The line number in a coloured place.
     "m:\x1b[0m§",
     any_case="error:|error |error]|error[|error)|error!|error,|error\n|error\r|error\x1b|error.\n"
@@ -39,7 +39,7 @@ KEYWORDS = keywords(
 # What can't be plain words: a number in a list, as in "  12) name", and a line and column.
 KEY_PATTERNS = (
     r"[\n m][0-9]{1,4}\) ",
-    r"[a-z]:[0-9]+:(?:[0-9]+: [^wn ]| ?[A-Z])",
+    r"[a-z]:[0-9]+:(?:[0-9]+: (?:[^wn ]|w[^a]|n[^o]|no[^t]|not[^e])| ?[A-Z])",
     r",[0-9]+\): [A-Z]",
 )
 # Warnings are many, so they are searched for only where they count.

@@ -16,7 +16,7 @@ KEYWORDS = keywords(
     "code is 50§|response 50§|HTTP/1.1 50§|HTTP/2 50§|: EOF|unavailable|gateway time|toomanyreq",
     "indicate success|429 too|(Throttling|(SlowDown|(RequestLimit|got 50§|got 429|returned 50§",
     "Status 50§|code was 50§|: 429|returned a 50§|returned a 429|xception 50§|xception 429",
-    "ConnectionRe|attempts to connect",
+    "ConnectionRe|attempts to connect|ended prematurely|bytes missing",
     any_case="retrying|trying again|will retry|connection re|connection br|rate limit|unreachable"
     "|too many requests|bad gateway|certificate ",
 )

@@ -24,7 +24,7 @@ from gatekeeper.logs.rules.rule import (
 KEYWORDS = keywords(
     "T E S T S|Running |Testcase: |Testsuite: |What went wrong|.SKIPPED|. SKIPPED|forked VM"
     "|in the fork",
-    " » |Starting test exec|Test Run Succ",
+    "  X | » |Starting test exec|Test Run Succ",
     "Run §: PASS|JUnit Jupiter:|JUnit Vintage:",
 )
 

@@ -23,7 +23,7 @@ from gatekeeper.logs.rules.rule import (
 KEYWORDS = keywords(
     "[==========]|[ RUN | OK ]|SKIPPED ]|Test project|***Exc|***Time|***Not|Not Run|SEGFAULT",
     "running §| stdout --|ok  \t| TIMEOUT |(Timeout)|Executed §|FLAKY|XPASS: |   Passed "
-    "|(signal|(ILLEGAL)|(NUMERICAL)|(OTHER_FAULT)| SIGT|tests run:|test run:",
+    "|(signal|(ILLEGAL)|(NUMERICAL)|(OTHER_FAULT)| SIGT|tests run:|test run:|:F:|:E:",
 )
 
 
@@ -199,7 +199,13 @@ RULES = (
         weight=-1,
     ),
     finished(r"ok *\t\S+\s+(?:[\d.]+s|\(cached\))", "ok  \tapp/sum\t0.004s"),
-    follows(r"DONE \d+ tests.* (?P<failed>\d+) failures?", "DONE 9 tests, 2 failures in 0.4s"),
+    finished(r"DONE \d+ tests.* (?P<failed>\d+) failures?", "DONE 9 tests, 2 failures in 0.4s"),
+    failed_test(
+        r"=== FAIL: \S+ (?P<test>\S+) \(unknown\)",
+        "=== FAIL: app TestSum (unknown)\nno settings file",
+        Body(until="=== |DONE "),
+        Signal.STOPPED,
+    ),
     Rule(r"FAIL\s+\S+\s+[\d.]+s$", "FAIL\tapp/sum\t0.004s", Role.VAGUE, signal=Signal.SUITE_FAILED),
     started(r"running \d+ tests?$", "running 3 tests"),
     notice(r"---- (?:begin|end) stdout ----$", "---- end stdout ----"),

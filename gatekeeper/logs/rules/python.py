@@ -23,7 +23,7 @@ KEYWORDS = keywords(
     "test session starts|__ | __\n| __\r| __\x1b",
     " _\n| _\r| _\x1b|Ran §|Interrupted|Interrupt |s ==|seconds ==",
     "passed in |warning in |warnings in |skipped in |deselected in |rerun in ",
-    "while loading conftest|INTERNALERROR>|― |\n test|\n Test|  test_",
+    "outcomes.Exit|while loading conftest|INTERNALERROR>|― |\n test|\n Test|  test_",
 )
 
 _NODE = (
