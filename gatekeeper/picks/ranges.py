@@ -119,24 +119,3 @@ def audit_range(
 ) -> list[Pick]:
     """Oldest first. Picks in `known` are not replayed again, but their aftermath is refreshed."""
     return Range(history, base, head, mains).audit(known, progress=progress)
-
-
-def carried(
-    history: History, branch: str, commits: Iterable[str], mains: Sequence[str]
-) -> set[str]:
-    """The commits of main that a branch has, by ancestry, pick or content, and has not reverted."""
-    release = Range(history, mains[0], branch, mains)
-    return release.carried(commits, release.traced())
-
-
-def missing_from(
-    history: History, older_branch: str, branch: str, mains: Sequence[str]
-) -> list[Pick]:
-    """The standing picks of an older release line whose sources a newer one lacks."""
-    picks = [
-        pick
-        for pick in audit_range(history, mains[0], older_branch, mains[:1])
-        if pick.sources and not (pick.undone_by or pick.reverted_by or pick.unlanded)
-    ]
-    here = carried(history, branch, {sha for pick in picks for sha in reports.shas_of(pick)}, mains)
-    return [pick for pick in picks if not here.issuperset(reports.shas_of(pick))]

@@ -8,7 +8,6 @@ from gatekeeper.picks import (
     carried,
     conflicts_between,
     landed_commits,
-    missing_from,
     source_branches,
 )
 from tests.picks.repos import RELEASE, edit, picked_from
@@ -133,16 +132,14 @@ def test_known_picks_are_not_replayed_but_are_refreshed(repo, fix):
     assert progress == ["Auditing commit 1 of 1"]
 
 
-def test_fixes_that_only_an_older_line_has(repo, fix):
+def test_what_each_line_carries(repo, fix):
     repo.branch("rel-1.1", "main~1")
     both = repo.commit("main", "Both", edit("io", line3="x"))
     for branch in (RELEASE, "rel-1.1"):
         repo.commit(branch, picked_from(both), edit("io", line3="x"))
-    repo.commit(RELEASE, "Bump", {"VERSION": "1.0\n"})
-    [missing] = missing_from(repo.history(), RELEASE, "rel-1.1", ["main"])
-    assert shas(missing.sources) == [fix]
     repo.branch("rel-1.2", "main")
-    assert missing_from(repo.history(), RELEASE, "rel-1.2", ["main"]) == []
+    assert carried(repo.history(), "rel-1.1", [fix, both], ["main"]) == {both}
+    assert carried(repo.history(), "rel-1.2", [fix, both], ["main"]) == {fix, both}
 
 
 @pytest.mark.parametrize("style", ["squash", "rebase", "merge"])

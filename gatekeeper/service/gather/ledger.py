@@ -8,10 +8,10 @@ from typing import NamedTuple
 from gatekeeper.gate.commits import Commit, Pick
 from gatekeeper.gate.ledger import Decline, Entry, Request, Stage, Via, entry_key
 from gatekeeper.gate.words import name_commit
+from gatekeeper.picks import Line
 from gatekeeper.picks.aftermath import Aftermath
 from gatekeeper.picks.replay import changes_nothing
 from gatekeeper.picks.reports import covered, shas_of
-from gatekeeper.service.gather.lines import Line
 from gatekeeper.service.gather.snapshot import Checkout
 
 

@@ -12,9 +12,8 @@ from gatekeeper.gate.release_names import version_of
 from gatekeeper.gate.workflows import Workflow, parse_workflow
 from gatekeeper.github.errors import NotFound
 from gatekeeper.github.pulls import Pull
-from gatekeeper.picks import History, audit_pull, source_branches
+from gatekeeper.picks import History, audit_pull, cut_of, source_branches
 from gatekeeper.service.context import Repo
-from gatekeeper.service.gather.lines import cut_of
 from gatekeeper.service.policies import rules_at
 
 WORKFLOWS = ".github/workflows"

@@ -1,11 +1,12 @@
 """A release branch's own commits, which stay its own when it is merged into main."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from gatekeeper.picks import History, Range
+from gatekeeper.picks.history import History
 from gatekeeper.picks.log import Log
+from gatekeeper.picks.ranges import Range
 
 _MERGED_BRANCH = re.compile(r"Merge (?:remote-tracking )?branch '(?:origin/|upstream/)?([^']+)'")
 
@@ -37,3 +38,9 @@ class Line(Range):
         if base in self.own.commits:
             return Log(self.history, self.mains, [base])
         return super().main
+
+
+def carried(git: History, branch: str, commits: Iterable[str], mains: Sequence[str]) -> set[str]:
+    """The commits of main that a branch has, by ancestry, pick or content, and has not reverted."""
+    line = Line(git, git.resolve(branch), mains)
+    return line.carried(commits, line.traced())
