@@ -15,6 +15,7 @@ UNSTACKED_LINES = 40
 _BOUNDARIES = (
     Signal.STARTED,
     Signal.FINISHED,
+    Signal.SUITE_FINISHED,
     Signal.SUITE_FAILED,
     Signal.STOPPED,
     Signal.CASE_BEGAN,

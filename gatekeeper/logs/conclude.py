@@ -19,6 +19,7 @@ from gatekeeper.logs.rules.other_runners import PERL_NUMBERS, PERL_TEST
 from gatekeeper.logs.rules.rule import Role
 from gatekeeper.logs.scan import Scan
 from gatekeeper.logs.steps import after_infra
+from gatekeeper.logs.tally import left_tests_unrun
 
 CONSEQUENCES = 5
 
@@ -47,6 +48,7 @@ def conclude(scan: Scan, *, last: bool = True) -> Reading:
         make_finding(n.line, Kind.UNKNOWN, n.text, n.text, consequence=True) for n in noise
     ]
     kinds = {note.kind for note in causes}
+    scan.tally.stopped |= any(map(left_tests_unrun, findings))
     return Reading(
         tuple(findings),
         scan.tally.progress(kinds, scan.tail),

@@ -10,6 +10,7 @@ from gatekeeper.logs.cleaning import clean
 from gatekeeper.logs.fingerprint import make_finding
 from gatekeeper.logs.message import as_text, gist, headline, place
 from gatekeeper.logs.rules.python import BETWEEN_CAUSES
+from gatekeeper.logs.tally import left_tests_unrun
 
 ERROR_LENGTH = 64 * 1024
 _PYTEST_ERROR = re.compile(r"[E>] {3}")
@@ -89,4 +90,5 @@ class Report:
 
     def reading(self, partial: str | None = None) -> Reading:
         findings = tuple(self._findings.values())
-        return Reading(findings, self.progress, partial=partial, from_report=True)
+        progress = Progress.STOPPED_EARLY if any(map(left_tests_unrun, findings)) else self.progress
+        return Reading(findings, progress, partial=partial, from_report=True)

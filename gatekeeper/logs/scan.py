@@ -55,6 +55,7 @@ class Scan:
         self._claimed_ahead: list[int] = []
         self._lines_left = limits.FAILURE_LINES
         self._tests_failed = 0  # since the last suite ended
+        self._has_verdict = False  # since the last failed test
         self._most_notes = limits.NOTES
 
     def feed(self, window: Window, start: int, end: int) -> None:
@@ -157,10 +158,12 @@ class Scan:
             # Go gives no count, and its packages' tests may share a name.
             failed, self._tests_failed = self._tests_failed, 0
             self.tally.by_runner[rule] += failed
-            # With no failed test, its program exited, maybe in the middle of them.
-            self.tally.stopped |= not failed
+            # With no failed test or no verdict, its program exited, maybe in the middle of them.
+            self.tally.stopped |= not (failed and self._has_verdict)
             return failed > 0
-        self._tests_failed += rule.kind is Kind.TEST
+        if rule.kind is Kind.TEST:
+            self._tests_failed += 1
+            self._has_verdict = False
         return False
 
     def _hear(self, signal: Signal, window: Window, at: int, groups: Groups) -> None:
@@ -174,13 +177,18 @@ class Scan:
             self._forget(at - RETRY_BYTES, lambda rule: rule.kind is Kind.INFRA)
         elif signal is Signal.RESTARTED:
             self._forget(0, lambda rule: rule.kind is not Kind.TEST)
+        elif signal is Signal.VERDICT:
+            self._has_verdict = True
+        elif signal is Signal.HALTED and "total" in groups and _left_undone(groups) <= 1:
+            return  # no task is left but the one that failed
         elif signal is Signal.SUITE_NAMED:
             self._suite = groups.get("suite") or self._suite
         else:
             self.tally.hear(signal, groups.get("target") or groups.get("command"))
             if signal is Signal.STARTED:
                 self._run = window.origin + at
-            elif signal is Signal.FINISHED:
+            elif signal in (Signal.FINISHED, Signal.SUITE_FINISHED):
+                self.tally.stopped |= _left_undone(groups) > 0
                 if self._run is not None and not _failures(groups):
                     self._survive(self._run - window.origin)
                 self._case = self._run = None
@@ -231,6 +239,11 @@ class Scan:
 
 def _failures(groups: Groups) -> int:
     return number(groups.get("failed")) + number(groups.get("errors"))
+
+
+def _left_undone(groups: Groups) -> int:
+    done = (word for word in (groups.get("done") or "").split() if word.isdecimal())
+    return number(groups.get("total")) - sum(map(number, done))
 
 
 def _is_noise(rule: Rule) -> bool:

@@ -4,29 +4,37 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 
-from gatekeeper.gate.findings import Kind, Progress
+from gatekeeper.gate.findings import Finding, Kind, Progress
 from gatekeeper.logs.rules.rule import Rule, Signal
+from gatekeeper.logs.script import NO_TESTS, runs_asked_for, runs_if_one_failed
 
 COMMANDS = 20
-_RUNNER = (
-    r"(?:py\.?test|unittest|jest|vitest|mocha|rspec|phpunit|ctest|tox|nox"
-    r"|(?:go|cargo|dotnet|bazel|npm|yarn|pnpm)(?: run)? test\S*"
-    r"|make(?: [^\s&]+)*? (?:\S*test|check)"
-    r"|(?:\./)?(?:mvnw?|gradlew?)(?: [^\s&]+)*? (?:\S*[Tt]est|check|verify|package|install|build))"
-)
-_NO_TESTS = re.compile(
-    r"skipTests|test\.skip|-x test|--no-run|lint|clippy|fmt|format|mypy|style|flake8"
-)
 _FAILS_FAST = re.compile(
     r"--bail\b(?![= ](?:0|false))|\s--?fail-?fast\b(?!=false)|--stop-on-(?:fail|err|defect)"
     r"|gtest_fail_fast|skipAfterFailureCount|unittest .*-f\b|mocha .*-b\b|nosetests .*-x\b"
     r"|--max-?fail(?:ures)?[= ][1-9]|--no-keep-going|--abort\b|--exitonfailure|behave .*--stop\b"
 )
 _TAP_NUMBER = re.compile(rb"\bok (\d+)")
-_KEEPS_GOING = re.compile(r"--no-fail-fast|--continue\b|--keep[-_]going|make .*-k\b")
-_RUNS_TESTS = re.compile(
-    rf"(?:\w+=\S+ )*(?:python\S* -m |(?:uv|poetry) run |npx |bundle exec )?{_RUNNER}(?:\s|$)"
+# With one package to run, pnpm has nothing to give up on.
+_KEEPS_GOING = re.compile(
+    r"--no-fail-fast|--continue\b|--keep[-_]going|make .*-k\b"
+    r"|pnpm (?:--filter|-F)[ =][\w@/-]+ (?!-)"
 )
+# Failures that are reported as one test's, and keep others from running.
+_IN_PLACE_OF_TESTS = re.compile(
+    r'"(?:before all|before each|after each)" hook|\bsetUp(?:Class|Module)\b'
+    r"|loader\.(?:_FailedTest|ModuleImportFailure)"
+)
+_NOT_RUN = re.compile(
+    r"(?m)^\s*(?:(?:error: )?'(?:test failed'|Promise resolution is still|test did not finish bef)"
+    r"|Not Run$)"
+)
+
+
+def left_tests_unrun(finding: Finding) -> bool:
+    if not finding.test:
+        return False
+    return bool(_IN_PLACE_OF_TESTS.search(finding.test) or _NOT_RUN.search(finding.source))
 
 
 @dataclass(slots=True)
@@ -36,6 +44,9 @@ class Tally:
     commands: list[str] = field(default_factory=list)
     started: int = 0
     finished: int = 0
+    # Go and Cargo sum up each of a command's test programs, so these may be fewer.
+    runs: int = 0
+    programs: set[str | None] = field(default_factory=set)
     stopped: bool = False
     halted: bool = False
     kept_going: bool = False
@@ -48,7 +59,13 @@ class Tally:
 
     def hear(self, signal: Signal, subject: str | None) -> None:
         self.started += signal is Signal.STARTED
-        self.finished += signal in (Signal.FINISHED, Signal.SUITE_FAILED)
+        if signal is Signal.FINISHED:
+            self.finished += 1
+            self.runs += 1
+        if signal in (Signal.SUITE_FINISHED, Signal.SUITE_FAILED):
+            self._finish_program(subject)
+        if signal in (Signal.FINISHED, Signal.BUILT):
+            self.programs.clear()
         self.stopped |= signal is Signal.STOPPED
         self.kept_going |= signal is Signal.KEPT_GOING
         if signal is Signal.PLANNED:
@@ -57,6 +74,13 @@ class Tally:
             self.halted |= not self._is_last_goal(subject)
         if signal is Signal.COMMAND and subject:
             self.commands = [*self.commands[-COMMANDS:], subject]
+
+    def _finish_program(self, name: str | None) -> None:
+        if name and name in self.programs:
+            self.programs.clear()
+        self.finished += 1
+        self.runs += not self.programs
+        self.programs.add(name)
 
     def count(self, runner: Rule, failed: int) -> None:
         self.by_runner[runner] += failed
@@ -71,11 +95,11 @@ class Tally:
             return Progress.STOPPED_EARLY
         scripts = [self.script, *self.commands]
         gave_up = self.halted and not (self.kept_going or _KEEPS_GOING.search(self.script))
-        # A script stops at its first failed command.
-        commands_left = max(map(_test_commands, scripts)) > finished
+        asked_for = runs_if_one_failed if tests_failed else runs_asked_for
+        commands_left = max(map(asked_for, scripts)) > (self.runs or finished)
         if not finished:
             cut_short = (
-                tests_failed or commands_left or (gave_up and not _NO_TESTS.search(self.script))
+                tests_failed or commands_left or (gave_up and not NO_TESTS.search(self.script))
             )
             return Progress.STOPPED_EARLY if cut_short else Progress.NO_TESTS_SEEN
         failed_fast = tests_failed and any(map(_FAILS_FAST.search, scripts))
@@ -94,9 +118,3 @@ class Tally:
         words = self.script.split()
         goals = [word.lstrip(":") for word in words if not word.startswith("-") and "=" not in word]
         return bool(target) and (goals[-1:] == [target] or self.script.endswith(f" {target}"))
-
-
-def _test_commands(script: str) -> int:
-    """Indented commands are left out, as they may be in a branch that was not taken."""
-    commands = re.split(r"\n|&& *", script)
-    return sum(bool(_RUNS_TESTS.match(text) and not _NO_TESTS.search(text)) for text in commands)

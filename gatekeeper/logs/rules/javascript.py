@@ -22,6 +22,7 @@ from gatekeeper.logs.rules.rule import (
 KEYWORDS = keywords(
     "●|✕|✖|✘|✗|not ok|§ passing|§ passed|Test Suites:|Tests: | RUN  v| RUN \x1b|Bail out|1..§",
     "ERR!|ELIFECYCLE|\n>> | >> |=> ./|§ flaky| Unhandled | Uncaught Exc",
+    "§ interrupted|§ successful",
 )
 
 _SCRIPT = r"\S+\.(?:[cm]?[jt]sx?|vue|svelte|coffee)"
@@ -47,8 +48,13 @@ RULES = (
         _JEST,
     ),
     stopped(
-        r"Test Suites: .*\d+ of \d+ total",
+        r"Test Suites: .*\d+ of \d+ total|(?:⎯)+ Failed Suites|  \d+ (?:did not run|interrupted)$",
         "Test Suites: 1 failed, 1 of 9 total",
+    ),
+    finished(
+        r" *Tests +(?P<done>(?:(?P<failed>\d+) failed|\d+ (?:passed|skipped)).*)"
+        r" \((?P<total>\d+)\)$",
+        "      Tests  1 failed | 11 passed (12)",
     ),
     finished(
         r" *Tests:? +(?:(?P<failed>\d+) failed|\d+ (?:passed|skipped))",
@@ -172,6 +178,16 @@ RULES = (
     finished(
         r"\d+ (?:specs?|examples?|tests?|doctests?, \d+ tests?), (?P<failed>\d+) failures?",
         "12 specs, 1 failure",
+    ),
+    notice(
+        r" Tasks: +(?P<done>\d+) successful, (?P<total>\d+) total",
+        " Tasks:    1 successful, 4 total",
+        Signal.HALTED,
+    ),
+    follows(
+        r"\W*ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL",
+        " ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL  sums@1.0.0 test: `jest`",
+        Signal.HALTED,
     ),
     follows(
         r"npm (?:ERR!|error) +(?:code (?:ELIFECYCLE|\d+)|errno \d|Exit status|Test failed"

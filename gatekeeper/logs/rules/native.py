@@ -24,6 +24,7 @@ KEYWORDS = keywords(
     "[==========]|[ RUN | OK ]|SKIPPED ]|Test project|***Exc|***Time|***Not|Not Run|SEGFAULT",
     "running §| stdout --|ok  \t| TIMEOUT |(Timeout)|Executed §|FLAKY|XPASS: |   Passed "
     "|(signal|(ILLEGAL)|(NUMERICAL)|(OTHER_FAULT)| SIGT|tests run:|test run:|:F:|:E:",
+    "target(s) in",
 )
 
 
@@ -64,8 +65,8 @@ RULES = (
     ),
     failed_program(
         r" *(?:\d+/\d+ )?Test +#\d+: (?P<test>.*?) \.* *(?:\*\*\*|Subprocess "
-        r"|Child )(?P<message>(?:Failed|Exception|Timeout|aborted|killed"
-        r"|Not Run +\d).*?) +[\d.]* sec",
+        r"|Child )(?P<message>(?:Failed|Exception|Timeout|aborted|killed).*?"
+        r"|Not Run) +[\d.]* sec",
         "1/3 Test #1: sums ........***Failed    0.01 sec",
         _output(
             r" *(?:Start +\d+: |\d+/\d+ Test +#)|\d+% tests passed|test \d+$|Errors while"
@@ -198,7 +199,12 @@ RULES = (
         signal=Signal.STOPPED,
         weight=-1,
     ),
-    finished(r"ok *\t\S+\s+(?:[\d.]+s|\(cached\))", "ok  \tapp/sum\t0.004s"),
+    notice(
+        r"ok *\t(?P<target>\S+)\s+(?:[\d.]+s|\(cached\))",
+        "ok  \tapp/sum\t0.004s",
+        Signal.SUITE_FINISHED,
+    ),
+    follows(r"FAIL$", "FAIL", Signal.VERDICT),
     finished(r"DONE \d+ tests.* (?P<failed>\d+) failures?", "DONE 9 tests, 2 failures in 0.4s"),
     failed_test(
         r"=== FAIL: \S+ (?P<test>\S+) \(unknown\)",
@@ -206,7 +212,12 @@ RULES = (
         Body(until="=== |DONE "),
         Signal.STOPPED,
     ),
-    Rule(r"FAIL\s+\S+\s+[\d.]+s$", "FAIL\tapp/sum\t0.004s", Role.VAGUE, signal=Signal.SUITE_FAILED),
+    Rule(
+        r"FAIL\s+(?P<target>\S+)\s+[\d.]+s$",
+        "FAIL\tapp/sum\t0.004s",
+        Role.VAGUE,
+        signal=Signal.SUITE_FAILED,
+    ),
     started(r"running \d+ tests?$", "running 3 tests"),
     notice(r"---- (?:begin|end) stdout ----$", "---- end stdout ----"),
     failed_test(
@@ -216,9 +227,15 @@ RULES = (
     ),
     mention(r"test (?P<test>.*) \.\.\. FAILED$", "test sums::adds ... FAILED"),
     mention(r"(?P<test>\S.*) --- FAILED$", "sums::adds --- FAILED"),
-    finished(
+    notice(
+        r" +Finished .* target\(s\) in ",
+        "    Finished `test` profile [unoptimized] target(s) in 0.4s",
+        Signal.BUILT,
+    ),
+    notice(
         r"test result: \w+\. \d+ passed; (?P<failed>\d+) failed",
         "test result: FAILED. 2 passed; 1 failed; 0 ignored",
+        Signal.SUITE_FINISHED,
     ),
     follows(r"error: doctest failed", "error: doctest failed, to rerun pass `--doc`"),
     follows(
@@ -244,7 +261,7 @@ RULES = (
     finished(
         r" +Summary \[.*\] \d+ tests? run", "     Summary [   0.1s] 9 tests run: 8 passed, 1 failed"
     ),
-    follows(r"error: test run failed|FAIL$|failures:$|exit status \d+$", "error: test run failed"),
+    follows(r"error: test run failed|failures:$|exit status \d+$", "error: test run failed"),
     failed_test(
         r"(?:(?P<test>\S.*): )?(?:Test Failed|Error During Test) at " + PLACE,
         "adds: Test Failed at test/sums.jl:9\n  Expression: sum(1, 2) == 3",

@@ -23,7 +23,7 @@ from gatekeeper.logs.rules.rule import (
 KEYWORDS = keywords(
     "rspec ./|rspec './|PHPUnit §|OK (§|Assertions: |[-] | [E]|==> X |cucumber feat|BORK ",
     "Discovered Tests|§ scenario|expected:|Wstat: |: Checks: |Errored scen| untested",
-    "max-failures|.pm line |.pl line |.t line ",
+    "max-failures|Bailed out|.pm line |.pl line |.t line ",
 )
 
 _TESTTHAT = Body(most=8, until=r" *(?:Backtrace|\[ FAIL|(?:─|-){20}|══|Error: |Execution halted)")
@@ -46,7 +46,7 @@ RULES = (
     ),
     ending(
         Kind.TEST,
-        r"An error occurred while loading ",
+        r"An error occurred (?:while loading |in a `before\(:suite\)` hook)",
         "An error occurred while loading ./spec/a_spec.rb.",
     ),
     failed_test(
@@ -172,6 +172,12 @@ RULES = (
             begins=r"error: |\w*Error: ",
         ),
     ),
+    ending(
+        Kind.TEST,
+        r"# Unhandled error between tests",
+        "# Unhandled error between tests\n-------\nerror: Cannot find module './sum'\n-------",
+        Body(until=r"\((?:fail|pass|skip|todo)\) |\S+\.[cm]?[jt]sx?:$|##\[", ends_with_stack=True),
+    ),
     finished(r"✘ Test run with \d+ test", "✘ Test run with 3 tests failed after 0.1 seconds"),
     failed_test(
         r"✘ Test (?P<test>.*) recorded an issue .*?at (?P<path>\S+):(?P<line>\d+):\d+: "
@@ -267,7 +273,7 @@ RULES = (
     failed_test(r"\s*\[(?:FAIL|Fail)\] (?P<test>\S.*)", "  [FAIL] Sum [It] adds", INDENTED),
     # Julia gives up after an outermost test set that fails, and does not say whether more follow.
     stopped(
-        r"--max-failures reached|\d+ scenarios? passed, .* [1-9]\d* untested"
+        r"--max-failures reached|Bailed out after \d|\d+ scenarios? passed, .* [1-9]\d* untested"
         r"|  Parse errors: (?:No plan|Bad plan)|Failure! \d+ passed, \d+ failed, \d+ skipped"
         r"|Aborting - too many failed|Maximum number of failures exceeded"
         r"|(?:ERROR: )?(?:LoadError: )?Some tests did not pass: ",

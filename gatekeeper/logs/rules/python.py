@@ -23,6 +23,7 @@ KEYWORDS = keywords(
     "test session starts|__ | __\n| __\r| __\x1b",
     " _\n| _\r| _\x1b|Ran §|Interrupted|Interrupt |s ==|seconds ==",
     "passed in |warning in |warnings in |skipped in |deselected in |rerun in ",
+    "session-timeout:",
     "outcomes.Exit|while loading conftest|INTERNALERROR>|― |\n test|\n Test|  test_",
 )
 
@@ -128,7 +129,8 @@ RULES = (
     ),
     stopped(
         r"!+ (?:stopping after \d+ failures|.*Interrupted: |KeyboardInterrupt"
-        r"|_pytest\.outcomes\.Exit)",
+        r"|_pytest\.outcomes\.Exit|session-timeout: )"
+        r"|=+ xdist: (?:maximum crashed workers|worker .* restarting disabled)",
         "!!!!!! stopping after 1 failures !!!!!!",
     ),
     finished(

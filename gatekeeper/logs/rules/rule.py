@@ -1,7 +1,8 @@
 """What a rule is. Patterns match from the start of a clean line, in both RE2's and `re`'s syntax.
 
 Named groups: `test` (with `owner` before it), `path` and `line`, `message`, `suite`, `command`,
-`failed` and `errors` (a runner's counts), and `target` (what a tool gave up on, or is to reach).
+`failed` and `errors` (a runner's counts), `done` and `total` (the counts that should add up, and
+their sum), and `target` (what a tool gave up on, finished, or is to reach).
 """
 
 import re
@@ -29,8 +30,14 @@ class Role(Enum):
 class Signal(Enum):
     STARTED = auto()
     FINISHED = auto()
-    # A suite finished and failed. The line is a finding only if none of its tests said why.
+    # One of a command's test programs finished.
+    SUITE_FINISHED = auto()
+    # It failed, too. The line is a finding only if none of its tests said why.
     SUITE_FAILED = auto()
+    # The program itself says so, which it does only once all of its tests have run.
+    VERDICT = auto()
+    # A command has built its test programs, so those that follow are another run.
+    BUILT = auto()
     STOPPED = auto()
     # TAP's plan: the run is over once the test of this number has been reported.
     PLANNED = auto()

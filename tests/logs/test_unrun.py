@@ -1,0 +1,94 @@
+"""Runs that print their closing summary, though tests were left."""
+
+import pytest
+
+from gatekeeper.gate.findings import Progress
+from gatekeeper.logs import read_test_failures
+from tests.logs.logs import failed_step, read
+from tests.logs.test_progress import CARGO, GO, MOCHA, PYTEST
+
+BUILT = "    Finished `test` profile [unoptimized] target(s) in 0.4s\n"
+CARGO_PASSED = "running 1 test\ntest result: ok. 1 passed; 0 failed; 0 ignored\n"
+GO_PASSED = "ok  \tapp/web\t0.1s\nok  \tapp/sum\t0.1s\n"
+PYTEST_PASSED = "=== test session starts ===\n=== 3 passed in 0.1s ===\n"
+PNPM = " ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL  sums@1.0.0 test: `mocha`"
+VITEST = (
+    " RUN  v3.1.0\n FAIL  a.test.js > adds\nError: not 3\n      Tests  1 failed | 2 passed ({})"
+)
+UNITTEST = f"ERROR: {{}}\n{'-' * 70}\nOSError: busy\nRan 3 tests in 0.1s\nFAILED (errors=1)"
+NODE = "✖ {} (4ms)\n  {}\n# fail 1"
+
+
+def progress(script, output):
+    return read(failed_step(output, script)).progress
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "coverage run -m pytest a\ncoverage run -a -m pytest b",
+        "timeout 9m xvfb-run -a pytest a; .venv/bin/pytest b",
+        "uv run --extra gpu pytest a &&\n  uv run pytest tests/test_format.py",
+        "pytest a \\\n  -q\npnpm exec playwright test",
+        "pytest a\npython tests/test_b.py",
+        "for part in a b; do\n  pytest $part\ndone",
+        "if true; then\n  pytest a\n  pytest b\nfi",
+    ],
+)
+def test_a_script_has_finished_only_once_its_last_run_has(script):
+    assert progress(script, PYTEST) is Progress.STOPPED_EARLY
+    assert progress(script, PYTEST_PASSED + PYTEST) is Progress.FINISHED
+
+
+@pytest.mark.parametrize(
+    ("script", "output"),
+    [
+        ("for part in tests/*; do pytest $part; done", PYTEST_PASSED + PYTEST),
+        ("go test ./...\ngo test -tags slow ./...", f"ok  \tapp/web\t0.1s\n{GO}"),
+        ("cargo test --no-fail-fast\ncargo test --release", BUILT + CARGO + CARGO_PASSED),
+        ("go test ./...", GO.replace("\nFAIL\n", "\n")),
+        ("pytest", f"!!!!! session-timeout: 9.0 sec exceeded !!!!!\n{PYTEST}"),
+        ("pytest -n2", f"===== xdist: maximum crashed workers reached: 8 =====\n{PYTEST}"),
+        ("python -m unittest", UNITTEST.format("setUpClass (test_a.Sums)")),
+        ("python -m unittest", UNITTEST.format("test_a (unittest.loader._FailedTest.test_a)")),
+        ("mocha", MOCHA.replace("adds:", '"before each" hook for "adds":')),
+        ("vitest", VITEST.format(9)),
+        ("vitest", f"⎯⎯⎯ Failed Suites 1 ⎯⎯⎯\n{VITEST.format(3)}"),
+        ("node --test", NODE.format("a.test.js", "'test failed'")),
+        ("playwright test", "  1) a.spec.js:1:1 › adds\n  1 did not run\n  2 passed (1s)"),  # noqa: RUF001
+        ("pnpm -r test", MOCHA + PNPM),
+        ("turbo run test", f"{MOCHA} Tasks:    1 successful, 3 total"),
+        ("ctest", "1/1 Test #1: a ...***Not Run   0.00 sec\n0% tests passed, 1 tests failed"),
+    ],
+    ids=lambda value: value[:25],
+)
+def test_tests_were_left(script, output):
+    assert progress(script, output) is Progress.STOPPED_EARLY
+
+
+@pytest.mark.parametrize(
+    ("script", "output"),
+    [
+        ("pytest --version\npython test_setup.py\npytest\npython upload_test_stats.py", PYTEST),
+        ("if true; then\n  cd a && pytest\nelse\n  cd b && pytest\nfi", PYTEST),
+        ("if true; then pytest a; else pytest b; fi", PYTEST),
+        ("for part in tests/*; do\n  pytest $part || status=1\ndone", PYTEST),
+        ("for try in 1 2 3; do\n  pytest && break\ndone", PYTEST),
+        ("go test ./...\ngo test -tags slow ./...", GO_PASSED + GO),
+        ("cargo test\ncargo test --no-fail-fast", BUILT + CARGO_PASSED + BUILT + CARGO),
+        ("python -m unittest", UNITTEST.format("tearDownClass (test_a.Sums)")),
+        ("vitest", VITEST.format(3)),
+        ("node --test", NODE.format("adds", "Error: not 3")),
+        ("pnpm --filter sums test", MOCHA + PNPM),
+        ("turbo run test", f"{MOCHA} Tasks:    2 successful, 3 total"),
+        ("turbo run test --continue", f"{MOCHA} Tasks:    1 successful, 3 total"),
+    ],
+    ids=lambda value: value[:25],
+)
+def test_none_was_left(script, output):
+    assert progress(script, output) is Progress.FINISHED
+
+
+def test_a_report_of_a_failed_set_up_left_tests():
+    failures = [('sums "before all" hook for "adds"', "Error: no database")]
+    assert read_test_failures(failures).progress is Progress.STOPPED_EARLY
