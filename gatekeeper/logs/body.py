@@ -27,6 +27,7 @@ PROGRAM_LINES = 60
 CTEST_BYTES = 256 * 1024
 LABEL_BYTES = 48
 _LABEL = re.compile(rb"\d+: ")
+_SUBTEST = r"\s*--- (?:FAIL|PASS|SKIP): "
 VERBOSE_OUTPUT = "(its output)"
 
 
@@ -57,6 +58,8 @@ class Surroundings:
         if body.title:
             test = self._title(at, body.title)
         source = self._lines(at, first, body)
+        if body.shape is Shape.GO:
+            source = self._without_subtests(source)
         if body.ends_with_stack:
             source = self._to_end_of_stack(source, bounded=body.indented)
         lines = list(islice(source, 4))
@@ -84,7 +87,7 @@ class Surroundings:
         until = matcher(body.until) if body.until else None
         within = matcher(body.within) if body.within else None
         depth = indent_of(first) if body.indented else -1
-        hits = () if body.closed else self._hits
+        hits = () if body.closed or body.shape is Shape.GO else self._hits
         for start, line in lines:
             text = as_text(line)
             if (until and until(text)) or (within and not within(text)):
@@ -94,6 +97,17 @@ class Surroundings:
             ):
                 return
             yield start, text
+
+    def _without_subtests(self, lines: Iterator[Line]) -> Iterator[Line]:
+        """A Go test's own lines may follow those of its subtests."""
+        depth = None
+        for line in lines:
+            if depth is None or indent_of(line[1]) <= depth:
+                depth = indent_of(line[1]) if matcher(_SUBTEST)(line[1]) else None
+            if depth is None:
+                yield line
+            else:
+                self.lines_read += 1
 
     def _to_end_of_stack(self, lines: Iterator[Line], *, bounded: bool) -> Iterator[Line]:
         """A long run of lines is a message only if a stack ends it, or its indent does."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from gatekeeper.logs.rules.rule import Body, Shape
 from gatekeeper.logs.search import matcher
@@ -61,6 +62,10 @@ def _from_beginning(lines: list[Line], body: Body) -> list[Line]:
 
 
 def _detail(lines: list[Line], body: Body) -> Detail:
+    if body.unless_marked:
+        mark, plain = body.unless_marked
+        if len(lines) <= plain.most and not any_matches(mark, lines):
+            body = plain
     lines = _from_beginning(lines, body)
     texts = [text for _, text in lines]
     if not (body.pick or body.skip):
@@ -90,7 +95,8 @@ def _traced(lines: list[Line], body: Body) -> Detail:
         quoted, framed = framed and text[0].isspace(), is_traced(text)
         if framed or quoted or (body.skip and matcher(body.skip)(text)):
             claimed.append(start)
-    return Detail([] if test else functions(texts), texts, claimed, test)
+    said = list(takewhile(matcher(body.pick), texts)) if body.pick else []
+    return Detail(said + ([] if test else functions(texts)), texts, claimed, test)
 
 
 def _true_name(message: list[str], pattern: str) -> str | None:

@@ -19,9 +19,10 @@ _POD_LETTER = r"[b-df-hj-np-tv-z2-9]"
 _QUOTED = r"'[^']*'"
 _COMPILED = r"\.(?:[ch](?:c|pp|xx)?|cuh?|cs|fs|vb|tsx?|java|kt)"
 _COUNTER = (
-    r"lines?|col|column|(?:\w+_|local|remote)?port\"?|[pt]?id|\w+_id|process|thread|worker"
-    r"|goroutine|seed|attempt|job"
+    r"(?:\w+_|local|remote)?port\"?|[pt]id|\w+_id|process|thread|worker|goroutine|seed|attempt"
 )
+# Without a space or sign before its number, such a word is a name, as in `col1`.
+_SPACED_COUNTER = r"lines?|col|column|id|job"
 # What objects print of the clock. Without a fraction of a second, such a date is a test's own.
 _NOW = (
     r"datetime\((?:\d+, ){6}\d+|time\.Date\(\d+, time\.\w+(?:, \d+){4}, [1-9]\d*"
@@ -92,7 +93,7 @@ _VOLATILE: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (r"(\.\w+)(?:#L\d+| ?\(\d+,\d+\)(:))|\b(lines )\d+--?\d+", r"\1\2\3"),
     (r"(?m:^\s*(?:> *\d+ \||\d+ \| ERROR|\d+:\d+ +(?:error|warning|✖)|✖ +\d+:\d+))", ""),
     (r"(pid=\d+) parent=\d+", r"\1"),
-    (rf"(?i:\b({_COUNTER})[ :=#-]{{0,3}}\d+)", r"\1"),
+    (rf"(?i:\b(?:({_COUNTER})|({_SPACED_COUNTER})[ :=#-])[ :=#-]{{0,3}}\d+)", r"\1\2"),
     (r"==\d+==|\bgw\d+\b|\(node:\d+\)|<\d+\.\d+\.\d+>|^\s*(?:not ok )?\d+\) ", ""),
     (r"\d+ (Segmentation|Killed|Abort|Bus error|Illegal|Floating|Terminated)", r"\1"),
     (r"(thread '[^']*') \(\d+\)", r"\1"),

@@ -15,15 +15,16 @@ LINE_LENGTH = 1000
 MESSAGE_LINES = 12
 
 _FRAME_PATTERN = (
-    r"\s*+(?:at \S.*(?:[:(]\d+|\)$|line \d+|\]$)|at <anonymous>|\.\.\. ?\d+ (?:more|common)"
+    r"\s*+(?:at \S.*(?:[:(]\d+|\)$|line \d+|\) ?~?\[.*\]$)|at <anonymous>"
+    r"|\.\.\. ?\d+ (?:more|common)"
     r"|#\d+ +(?:0x|/)|# \S+:\d+|from \S+:\d+|\S+:\d+:in [`']|\S+@\S+:\d+|❯ .*:\d+"
     r"|note: run with|\S+\.\w+:\d+$|\d+: +(?:0x|<|\w+::)|[Ss]tack ?(?:back)?[Tt]race:|--- End of)"
 )
 _FRAME = re.compile(_FRAME_PATTERN)
 # Stack frames and quoted source change with edits that leave the failure as it was.
 _SCENERY = re.compile(
-    _FRAME_PATTERN + r"|\s*+(?:File \".*\", line \d+,|Traceback \(most|\d* *\|(?: |$)|[\^~ ]+$"
-    r"|[-=_*]{5,}$|(?:_ ){5}|⎯|Error Message:$|travis_(?:time|fold):)"
+    _FRAME_PATTERN + r"|\s*+(?:File \".*\", line \d+,|Traceback \(most|\d+ *\|(?: |$)|[\^~ ]+$"
+    r"|\|[-^~_|/ ]*$|[-=_*]{5,}$|(?:_ ){5}|⎯|Error Message:$|travis_(?:time|fold):)"
 )
 _QUOTING = re.compile(r'( +)File ".*", line \d+(?:,|$)')
 _GROUP = re.compile(r" *\+ Exception Group Traceback| *\| [\w.]*Group: ")
@@ -32,9 +33,11 @@ _GROUP_MARGIN = re.compile(r" *(?:\| ?|\+[-+].*|\+ Exception Group.*)")
 _BARE = re.compile(r"\s*(?:Caused by: )?(?:[a-z]\w*\.)+\w*Exception$")
 _METHOD = re.compile(r"\s+at (?:\S+/)?([\w.$<>]+)\(")
 _COMPARES = re.compile(
-    r"(?:E {3})?\s*(?:[-+] |(?i:(?:but )?(?:got|was|want|expected|actual|received|which is))\b)"
+    r"(?:E {3})?\s*(?:[-+](?![-+])|(?:left|right): |First has \d"
+    r"|(?i:(?:but )?(?:got|was|want|expected|actual|received|which is))\b|.*, want\b)"
 )
 _TELLING = re.compile(r"(?:E {3})?\s*(?:[\w.$]*(?:Error|Exception|Failed)\b|assert |[Ee]xpect)")
+_ID = re.compile(rb"[\da-f][\da-f.:-]{3,}|\d+ ?m?s\b")
 _PLACE = re.compile(
     r"[\s(\"'\[]((?:[A-Za-z]:)?[\w@./\\+-]{1,300}\.[A-Za-z]\w{0,6})"
     r"(?::(?:line )?|\", line |\((?=\d+,\d+\)|\d+\) ?:))(\d{1,9})\b"
@@ -50,7 +53,9 @@ def as_text(line: bytes) -> str:
     if len(line) <= LINE_LENGTH:
         return line.decode(errors="replace")
     head = redact(line[: 4 * LINE_LENGTH].decode(errors="replace"))[:LINE_LENGTH]
-    rest = line[LINE_LENGTH:].translate(None, b"0123456789abcdef")
+    rest = line[LINE_LENGTH:]
+    # An error's small numbers may be its values. Those of any other long line are mostly ids.
+    rest = _ID.sub(b"", rest) if _TELLING.match(head) else rest.translate(None, b"0123456789abcdef")
     return f"{head}… {digest_word(rest)}"
 
 

@@ -14,6 +14,8 @@ from gatekeeper.logs.tally import left_tests_unrun
 
 ERROR_LENGTH = 64 * 1024
 _PYTEST_ERROR = re.compile(r"[E>] {3}")
+# Vitest and Node report a file that could not be loaded as a test.
+_WHOLE_FILE = re.compile(r"\S+\.(?:test|spec)\.[cm]?[jt]sx?$")
 # All that CTest, Meson and Bazel say of a failed test, apart from its output.
 _VERDICT = re.compile(
     r"(?i)(?:fail(?:ed|ure)?|error|timeout|segfault|illegal|numerical|other_fault"
@@ -34,6 +36,13 @@ def _marked(lines: list[str]) -> list[str]:
         any_marked |= bool(errors)
         marked += errors or part
     return marked if any_marked else []
+
+
+def _doctest(lines: list[str]) -> list[str]:
+    """What pytest says of a doctest, less the source that it quotes with line numbers."""
+    if not lines or not lines[-1].endswith((": DocTestFailure", ": UnexpectedException")):
+        return []
+    return [text for text in lines if not text[:3].isdigit()]
 
 
 def _is_between_causes(line: str) -> bool:
@@ -66,7 +75,7 @@ class Report:
         self.failures += 1
         raw = error[:ERROR_LENGTH].encode(errors="replace").splitlines()
         lines = [as_text(text) for text in map(clean, raw) if text]
-        marked = _marked(lines)
+        marked = _marked(lines) or _doctest(lines)
         message = gist(marked or lines)
         found, path_line = place(lines)
         name = as_text(" ".join(name.split()).encode(errors="replace")) or "(unnamed test)"
@@ -90,5 +99,6 @@ class Report:
 
     def reading(self, partial: str | None = None) -> Reading:
         findings = tuple(self._findings.values())
-        progress = Progress.STOPPED_EARLY if any(map(left_tests_unrun, findings)) else self.progress
+        unrun = any(left_tests_unrun(f) or _WHOLE_FILE.match(f.test or "") for f in findings)
+        progress = Progress.STOPPED_EARLY if unrun else self.progress
         return Reading(findings, progress, partial=partial, from_report=True)

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from itertools import groupby
 
+from gatekeeper.logs.detail import indent_of
 from gatekeeper.logs.search import matcher
 
 # Longer commands are cut: their runner is named at the start.
@@ -16,11 +17,12 @@ NO_TESTS = re.compile(
 )
 _ONLY_ASKS = re.compile(r" (?:--(?:version|help|collect-only|co|list\w*|no-run|show-only)|-N)\b")
 _WRAPPER = (
-    r"(?:\w+=\S+|env|sudo|time|timeout|xvfb-run|npx|bunx|yarn|pnpm(?: exec)?|c8|nyc|bundle exec"
-    r"|(?:\S*/)?python[\d.]*|(?:uv|poetry|pdm|hatch|pipenv|pixi|conda|coverage) run)"
+    r"(?:\w+=(?:\"[^\"]*\"|'[^']*'|\S+)|\"?\$\S+|env|sudo|time|timeout|xvfb-run"
+    r"|npx|bunx|yarn|pnpm(?: exec)?|c8|nyc|bundle exec|(?:\S*/)?python[\d.]*"
+    r"|(?:uv|poetry|pdm|hatch|pipenv|pixi|conda|coverage) run)"
     r"(?: +(?:--(?:extra|group|with|python|package|source)|-[nWX]) \S+| +-\S+| +\d+[smh]?)*+"
 )
-_START = rf"(?:{_WRAPPER} +)*?"
+_START = rf"(?>{_WRAPPER} +)*?"
 _RUNNER = (
     rf"{_START}(?:(?:[^\s=]*/)?(?:py\.?test|unittest|jest|vitest|mocha|rspec|phpunit|ctest)"
     r"|(?:go|cargo|dotnet|bazel|bun|deno|meson|mix|playwright|\S*manage\.py) test"
@@ -28,13 +30,16 @@ _RUNNER = (
 )
 # These run whatever they are told to, linters included.
 _TASK = (
-    rf"{_START}(?:tox|nox|(?:npm|yarn|pnpm)(?: run)? test\S*"
+    rf"{_START}(?:tox|nox|(?:npm|yarn|pnpm|lerna|turbo)(?: run)? test\S*"
     r"|make(?: [^\s&]+)*? (?:\S*test|check)"
     r"|(?:\./)?(?:mvnw?|gradlew?)(?: [^\s&]+)*? (?:\S*[Tt]est|check|verify|package|install|build))"
     r"(?:\s|$)"
 )
 _OWN_SCRIPT = rf"{_START}(?:(?:bash|sh|node) )?(?:\S*/)?(?:run[_-]?)?test[\w-]*\.(?:py|sh|js)\b"
-_LOOP = re.compile(r"(?m)^for \w+ in ([^;\n]*)[;\n]\s*do\b((?:.*\n(?=\s))*+.*)")
+_LOOP = re.compile(
+    r"(?m)^(?:for \w+ in ([^;\n]*)|(?>(?:.*\| *)?while .*read )[^;\n]*+)"
+    r"[;\n]\s*do\b((?:.*\n(?=\s))*+.*)"
+)
 
 
 def runs_asked_for(script: str) -> int:
@@ -43,25 +48,21 @@ def runs_asked_for(script: str) -> int:
 
 
 def runs_if_one_failed(script: str) -> int:
-    """With a failed test in the output, a branch or loop that runs tests was entered."""
+    """Where a failure might be excused, a branch that runs tests is taken to be due as well."""
     commands = list(_commands(_unindented(script)))
     runs = [n for n, command in enumerate(commands) if _runs_tests(command)]
-    if not runs:
-        return max(_rounds(script), min(filter(None, _runs_by_branch(script)), default=0))
+    nested = max(_rounds(script), min(filter(None, _runs_by_branch(script)), default=0))
     # A project's own script may print no summary, so it counts only after the known runners.
-    return len(runs) + any(map(matcher(_OWN_SCRIPT), commands[runs[-1] + 1 :]))
+    later = commands[runs[-1] + 1 :] if runs else []
+    return len(runs) + nested + any(map(matcher(_OWN_SCRIPT), later))
 
 
 def _lines(script: str) -> list[str]:
     return re.sub(r"(?:\\|(?<=&&))\n\s*", " ", script).split("\n")
 
 
-def _is_indented(line: str) -> bool:
-    return line[:1].isspace()
-
-
 def _unindented(script: str) -> list[str]:
-    return [line for line in _lines(script) if not _is_indented(line)]
+    return [line for line in _lines(script) if not indent_of(line)]
 
 
 def _commands(lines: list[str]) -> Iterator[str]:
@@ -77,16 +78,18 @@ def _runs_tests(command: str) -> bool:
 
 
 def _runs_by_branch(script: str) -> Iterator[int]:
-    for _, block in groupby(_lines(script), lambda line: len(line) - len(line.lstrip())):
-        yield sum(map(_runs_tests, _commands(list(block))))
+    for depth, block in groupby(_lines(script), indent_of):
+        if depth:
+            yield sum(map(_runs_tests, _commands(list(block))))
 
 
 def _rounds(script: str) -> int:
     """How often a loop is to run tests, where their failure ends it."""
     if "set +e" in script:
         return 0
-    for loop in _LOOP.finditer("\n".join(_lines(script))):
+    for loop in _LOOP.finditer("\n".join(line[:COMMAND_LENGTH] for line in _lines(script))):
         unguarded = [line for line in loop[2].split("\n") if not re.search(r"\|\||&& *[be]", line)]
         if any(map(_runs_tests, _commands(unguarded))):
-            return UNCOUNTED if re.search(r"[$*?{`]", loop[1]) else len(loop[1].split())
+            is_listed = loop[1] and not re.search(r"[$*?{`]", loop[1])
+            return len(loop[1].split()) if is_listed else UNCOUNTED
     return 0

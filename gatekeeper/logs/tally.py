@@ -11,7 +11,8 @@ from gatekeeper.logs.script import NO_TESTS, runs_asked_for, runs_if_one_failed
 COMMANDS = 20
 _FAILS_FAST = re.compile(
     r"--bail\b(?![= ](?:0|false))|\s--?fail-?fast\b(?!=false)|--stop-on-(?:fail|err|defect)"
-    r"|gtest_fail_fast|skipAfterFailureCount|unittest .*-f\b|mocha .*-b\b|nosetests .*-x\b"
+    r"|gtest_fail_fast|skipAfterFailureCount|unittest .*-[bcqv]*f[bcqv]*\b|mocha .*-b\b"
+    r"|(?:nosetests|nox) .*(?:-x\b|--stop-on-first)"
     r"|--max-?fail(?:ures)?[= ][1-9]|--no-keep-going|--abort\b|--exitonfailure|behave .*--stop\b"
 )
 _TAP_NUMBER = re.compile(rb"\bok (\d+)")
@@ -23,7 +24,7 @@ _KEEPS_GOING = re.compile(
 # Failures that are reported as one test's, and keep others from running.
 _IN_PLACE_OF_TESTS = re.compile(
     r'"(?:before all|before each|after each)" hook|\bsetUp(?:Class|Module)\b'
-    r"|loader\.(?:_FailedTest|ModuleImportFailure)"
+    r"|loader\.(?:_FailedTest|ModuleImportFailure)|\binitializationError\b| > classMethod$"
 )
 _NOT_RUN = re.compile(
     r"(?m)^\s*(?:(?:error: )?'(?:test failed'|Promise resolution is still|test did not finish bef)"

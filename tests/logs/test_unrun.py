@@ -5,7 +5,7 @@ import pytest
 from gatekeeper.gate.findings import Progress
 from gatekeeper.logs import read_test_failures
 from tests.logs.logs import failed_step, read
-from tests.logs.test_progress import CARGO, GO, MOCHA, PYTEST
+from tests.logs.test_progress import CARGO, GO, GOOGLETEST, MAVEN, MOCHA, PYTEST
 
 BUILT = "    Finished `test` profile [unoptimized] target(s) in 0.4s\n"
 CARGO_PASSED = "running 1 test\ntest result: ok. 1 passed; 0 failed; 0 ignored\n"
@@ -30,9 +30,12 @@ def progress(script, output):
         "timeout 9m xvfb-run -a pytest a; .venv/bin/pytest b",
         "uv run --extra gpu pytest a &&\n  uv run pytest tests/test_format.py",
         "pytest a \\\n  -q\npnpm exec playwright test",
+        "pytest && lerna run test",
         "pytest a\npython tests/test_b.py",
         "for part in a b; do\n  pytest $part\ndone",
         "if true; then\n  pytest a\n  pytest b\nfi",
+        "if true; then\n  pytest a\nfi\npytest b",
+        'FLAGS="-a -b" pytest a\n"$PYTHON" -m pytest b',
     ],
 )
 def test_a_script_has_finished_only_once_its_last_run_has(script):
@@ -46,6 +49,11 @@ def test_a_script_has_finished_only_once_its_last_run_has(script):
         ("for part in tests/*; do pytest $part; done", PYTEST_PASSED + PYTEST),
         ("go test ./...\ngo test -tags slow ./...", f"ok  \tapp/web\t0.1s\n{GO}"),
         ("cargo test --no-fail-fast\ncargo test --release", BUILT + CARGO + CARGO_PASSED),
+        ("ls tests | while read part; do\n  pytest $part\ndone", PYTEST_PASSED + PYTEST),
+        ("nox -x", PYTEST),
+        ("python -m unittest -vf", UNITTEST.format("test_a (test_a.Sums)")),
+        ("mvn test", MAVEN.replace("adds{int}[1]", "app.SumTest")),
+        ("./tests", f"{GOOGLETEST}[  FAILED  ] Web: SetUpTestSuite or TearDownTestSuite"),
         ("go test ./...", GO.replace("\nFAIL\n", "\n")),
         ("pytest", f"!!!!! session-timeout: 9.0 sec exceeded !!!!!\n{PYTEST}"),
         ("pytest -n2", f"===== xdist: maximum crashed workers reached: 8 =====\n{PYTEST}"),
@@ -89,6 +97,10 @@ def test_none_was_left(script, output):
     assert progress(script, output) is Progress.FINISHED
 
 
-def test_a_report_of_a_failed_set_up_left_tests():
-    failures = [('sums "before all" hook for "adds"', "Error: no database")]
-    assert read_test_failures(failures).progress is Progress.STOPPED_EARLY
+@pytest.mark.parametrize("name", ['sums "before all" hook for "adds"', "src/sum.test.js"])
+def test_a_report_of_a_failed_set_up_left_tests(name):
+    assert read_test_failures([(name, "Error: no database")]).progress is Progress.STOPPED_EARLY
+
+
+def test_a_script_of_many_settings_is_read_to_its_end():
+    assert progress('a="" ' * 90 + "true\npytest", PYTEST) is Progress.FINISHED

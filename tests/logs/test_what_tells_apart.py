@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from gatekeeper.logs import read_test_failures
 from tests.logs.logs import explained, failed_step, read
 
 # So that nothing is told apart merely by how the output ends.
@@ -31,3 +32,28 @@ def test_the_word_counts_and_the_number_does_not(output, expected):
     assert not explained(log(output, word="right"), by=log(output))
     root = read(log(output)).causes[0]
     assert f"{root.kind} {root.test or ''}".strip() == expected
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        "KeyError: 'col{n}'",
+        "AssertionError: " + "row " * 300 + "{n}",
+        *(
+            "AssertionError\n" + "row\n" * 20 + last
+            for last in ("+{n}", "  left: {n}", "Sum() = {n}, want 0")
+        ),
+    ],
+    ids=lambda error: error[-20:],
+)
+def test_a_number_that_is_the_error_counts(error):
+    output = f"FAIL: test_adds (sums.Sums)\n{error}\nRan 1 test in 0.1s"
+    assert not explained(log(output, n=7), by=log(output))
+
+
+def test_a_reported_doctest_may_move():
+    def report(line, got):
+        error = f"00{line} >>> add(1, 2)\nGot:\n    {got}\nsums.py:{line}: DocTestFailure"
+        return read_test_failures([("sums.add", error)]).fingerprints
+
+    assert report(4, got=2) == report(7, got=2) != report(4, got=1)

@@ -56,12 +56,14 @@ RULES = (
         Body(most=6, within=r"\s", pick=r"\s+(?:symbol|location|required|found) *:"),
     ),
     build(
+        r"(?P<path>[^\s(]+\.\w+)(?:\(|:)(?P<line>\d+)[,:]\d+(?:\):| -) error TS\d+",
+        "src/sum.ts(9,3): error TS2322: Type 'A' is not 'B'.\n  Types of property 'total' differ.",
+        Body(most=20, within=r"  +[A-Z']", yields=True),
+    ),
+    build(
         r"\s*(?:\d+>)?(?P<path>[^(]+\.\w+) ?\((?P<line>\d+)(?:,\d+)*\) ?: (?:fatal "
         r"|catastrophic )?[Ee]rror\b",
         'src/sum.cu(9): error: identifier "total" is undefined',
-    ),
-    build(
-        PLACE + r" - error TS\d+", "src/sum.ts:9:3 - error TS2322: Type 'string' is not 'number'."
     ),
     build(
         r"\[(?:ERROR|error)\] " + PATH + r":\[?(?P<line>\d+)(?:[,:]\d+)?[\]:] ",
@@ -134,7 +136,7 @@ RULES = (
         r" *error\[E\d+\]: "
         r"|error: (?:cannot find|unused|expected|unresolved|mismatched|linking with)",
         "error[E0425]: cannot find value `total` in this scope\n --> src/lib.rs:9:5",
-        Body(most=1, within=r" +--> "),
+        Body(most=20, within=r" +--> | *\d* *\|"),
     ),
     build(
         r".*(?:undefined reference to|multiple definition of"

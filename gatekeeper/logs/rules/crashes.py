@@ -85,6 +85,7 @@ RULES = (
         "panic: runtime error: index out of range [3] with length 3",
         Body(
             shape=Shape.TRACE,
+            pick=r"\t",
             skip=r"\[signal ",
             within=r"\s|\[signal |goroutine \d|created by |\S+\(.*\)$",
         ),

@@ -27,7 +27,7 @@ KEYWORDS = keywords(
 
 _SCRIPT = r"\S+\.(?:[cm]?[jt]sx?|vue|svelte|coffee)"
 _BROWSER = r"Chrom|HeadlessChrome|Firefox|PhantomJS|(?:Mobile )?Safari|Electron|Edge|IE |Opera"
-_DEEPER = Body(most=400, indented=True, ends_with_stack=True)
+_DEEPER = Body(most=400, indented=True)
 _JEST = _DEEPER._replace(in_suite=" › ")
 
 RULES = (
@@ -64,7 +64,7 @@ RULES = (
         rf" *FAIL +(?:\S+ +){{0,3}}?(?P<test>(?P<path>{_SCRIPT}) (?:> .*|\[ .* \]))",
         " FAIL  src/sum.test.ts > sum > adds\nAssertionError: expected 2 to be 3\n"
         " ❯ src/sum.test.ts:4:9",
-        Body(most=200, until=r"(?:⎯){3}", ends_with_stack=True),
+        Body(most=200, until=r"(?:⎯){3}"),
     ),
     started(r" RUN +v\d+\.\d+", " RUN  v3.1.0 /src"),
     notice(

@@ -64,6 +64,13 @@ RULES = (
         Signal.SUITE_NAMED,
     ),
     finished(_LEVEL + _COUNTS, "[ERROR] Tests run: 3, Failures: 1, Errors: 0, Skipped: 0"),
+    # A class that fails as a whole could not be set up.
+    failed_test(
+        _LEVEL + rf"(?P<test>{_PACKAGE}+{_TEST_CLASS}) +(?:-- )?Time elapsed: .*<<< (?:FAIL|ERR)",
+        "[ERROR] app.SumTest -- Time elapsed: 0.01 s <<< ERROR!\njava.io.IOException: no schema",
+        STACK._replace(in_suite="."),
+        Signal.STOPPED,
+    ),
     failed_test(
         _LEVEL + r"(?P<test>\S.*?) +(?:-- )?Time elapsed: .*<<< (?:FAILURE|ERROR)!",
         "[ERROR] app.SumTest.adds -- Time elapsed: 0.01 s <<< FAILURE!\n"

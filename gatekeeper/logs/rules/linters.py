@@ -27,6 +27,7 @@ KEYWORDS = keywords(
     any_case="would reformat|treated as error|in strict mode",
 )
 
+_PYTHON_PLACE = r"(?P<path>[^\s:]+\.pyi?):(?P<line>\d+)(?::\d+)*:?"
 _SHELLCHECK = r"\s*\^-*\^? SC\d+"
 
 RULES = (
@@ -41,10 +42,13 @@ RULES = (
         "  × eslint(no-debugger): not allowed\n   ╭─[src/sum.js:9:1]",
         Body(most=1, before=True, closed=True, shape=Shape.POINTER, requires=" *(?:×|x) "),
     ),
+    # mypy indents the notes that detail an error. Its other notes come once a run.
     lint(
-        r"(?P<path>[^\s:]+\.pyi?):(?P<line>\d+)(?::\d+)*:? (?:error:|\[?[A-Z]{1,4}\d{3,4}\b)",
+        rf"{_PYTHON_PLACE} error:",
         "src/sum.py:9: error: Incompatible return value type  [return-value]",
+        Body(most=20, within=r"\S+ note: ", pick=r"\S+ note:  "),
     ),
+    lint(rf"{_PYTHON_PLACE} \[?[A-Z]{{1,4}}\d{{3,4}}\b", "src/sum.py:9:1: F401 'os' is unused"),
     lint(r" +" + PLACE + r" - error: ", '  /src/sum.py:9:5 - error: "total" is not defined'),
     lint(
         r" *(?:-->|╭▸) " + PLACE + "$",

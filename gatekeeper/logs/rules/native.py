@@ -46,6 +46,11 @@ RULES = (
         r"| ?\d+ FAILED TEST(?:S|\(S\))?$",
         "[  FAILED  ] 1 test, listed below:",
     ),
+    ending(
+        Kind.TEST,
+        r"\[  FAILED  \] \S+: SetUpTestSuite or ",
+        "[  FAILED  ] Sum: SetUpTestSuite or TearDownTestSuite",
+    ),
     failed_test(
         r".*\[  FAILED  \] (?P<test>[^\s,]+).* \([\d.]+ ms\)$",
         "[ RUN      ] Sum.Adds\nsum_test.cc:9: Failure\nValue of: ok\n[  FAILED  ] Sum.Adds (0 ms)",
@@ -182,7 +187,7 @@ RULES = (
         r"\s*(?:--- |=== )FAIL: (?:\S+ )??(?P<test>\S+) (?:\(re-run \d+\) )?\([\d.]+(?:s"
         r"| seconds)\)",
         "--- FAIL: TestSum (0.00s)\n    sum_test.go:9: got 2, want 3",
-        Body(most=200, indented=True, until=r"\s*--- (?:PASS|SKIP)", shape=Shape.GO),
+        Body(most=1000, indented=True, shape=Shape.GO),
     ),
     notice(r"\s*(?:=== (?:RUN|PAUSE|CONT|NAME)|--- (?:PASS|SKIP):) ", "=== RUN   TestError"),
     ending(

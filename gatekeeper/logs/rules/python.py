@@ -23,7 +23,7 @@ KEYWORDS = keywords(
     "test session starts|__ | __\n| __\r| __\x1b",
     " _\n| _\r| _\x1b|Ran §|Interrupted|Interrupt |s ==|seconds ==",
     "passed in |warning in |warnings in |skipped in |deselected in |rerun in ",
-    "session-timeout:",
+    "session-timeout:|PASSES =",
     "outcomes.Exit|while loading conftest|INTERNALERROR>|― |\n test|\n Test|  test_",
 )
 
@@ -48,13 +48,18 @@ PYTEST_SECTION = Body(
     r"|The above exception|\[gw\d",
     # Exception groups, and all errors under `--tb=native`, are printed in Python's own way.
     whole=(("Traceback (most", "  + Exception Group", "  | "), BETWEEN_CAUSES),
+    # So are doctests, plugins' own checks, and `pytest.fail(pytrace=False)`, as plain text.
+    unless_marked=(
+        r"E(?: {3}|$)|> {3}|Traceback \(most|  [+|] |    def ",
+        Body(most=200, skip=r"\d{3,}(?: |$)|\[gw\d|\S+:\d+:(?: in \S+| [\w.]+)?$"),
+    ),
     names=r"worker '\w+' crashed while running '(?P<test>.*)'",
 )
 UNITTEST_SECTION = Body(
     closed=True,
     most=300,
     begins="Traceback",
-    until=r"={20,}$|(?:FAIL|ERROR): |Ran \d+ test|Std(?:out|err):|-+ >> begin captured",
+    until=r"={60,}$|(?:FAIL|ERROR): |Ran \d+ test|Std(?:out|err):|-+ >> begin captured",
 )
 
 RULES = (
@@ -77,6 +82,15 @@ RULES = (
         "INTERNALERROR> KeyError: 'shape'",
     ),
     notice(r"INTERNALERROR>(?:  | Traceback|$)", "INTERNALERROR>     raise exception"),
+    notice(
+        r"=+ (?:PASSES|XFAILURES|XPASSES) =+$",
+        "===== PASSES =====\n____ test_sum ____\nerror: the test expects this",
+        body=Body(
+            most=50_000,
+            closed=True,
+            until=r"={3,} |-{3,} (?:generated|coverage)|!{3,} |\d+ (?:failed|passed).* in \d",
+        ),
+    ),
     notice(r"_+ (?:summary|coverage:.*) _+$", "______ summary ______"),
     failed_test(
         r"(?:_{2,} |_ ERROR at \w+ of )(?:ERROR at \w+ of |\[doctest\] )?(?P<test>[^\s_].*?"

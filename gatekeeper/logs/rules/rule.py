@@ -107,6 +107,8 @@ class Body(NamedTuple):
     pick: str | None = None
     # From a line that starts as one of the first to one of the second, all lines are picked.
     whole: tuple[tuple[str, ...], tuple[str, ...]] | None = None
+    # Where no line matches the pattern, so that there is little to pick, the other body applies.
+    unless_marked: "tuple[str, Body] | None" = None
     # Lines that match are neither the message nor findings.
     skip: str | None = None
     # It is no failure unless one of the first lines matches `requires`, and none `unless`.
