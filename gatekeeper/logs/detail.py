@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from gatekeeper.logs.rules.rule import Body, Shape
 from gatekeeper.logs.search import matcher
-from gatekeeper.logs.traces import functions, is_traced, running_test
+from gatekeeper.logs.traces import functions, is_traced, running_test, without_runtime
 
 Line = tuple[int, str]
 
@@ -96,7 +96,7 @@ def _traced(lines: list[Line], body: Body) -> Detail:
         if framed or quoted or (body.skip and matcher(body.skip)(text)):
             claimed.append(start)
     said = list(takewhile(matcher(body.pick), texts)) if body.pick else []
-    return Detail(said + ([] if test else functions(texts)), texts, claimed, test)
+    return Detail(said + ([] if test else functions(texts)), without_runtime(texts), claimed, test)
 
 
 def _true_name(message: list[str], pattern: str) -> str | None:

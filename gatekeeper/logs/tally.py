@@ -35,7 +35,10 @@ _NOT_RUN = re.compile(
 def left_tests_unrun(finding: Finding) -> bool:
     if not finding.test:
         return False
-    return bool(_IN_PLACE_OF_TESTS.search(finding.test) or _NOT_RUN.search(finding.source))
+    # PHPUnit lays a class's failed set-up to its first test.
+    return "::setUpBeforeClass" in finding.excerpt or bool(
+        _IN_PLACE_OF_TESTS.search(finding.test) or _NOT_RUN.search(finding.source)
+    )
 
 
 @dataclass(slots=True)

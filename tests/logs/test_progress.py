@@ -133,6 +133,11 @@ def test_a_whole_run_gives_its_one_failure_once(script, output, name, error):
         ("pytest", f"{PYTEST}##[error]The operation was canceled."),
         ("pytest", f"!!!!!!!! _pytest.outcomes.Exit: no GPU left !!!!!!!!\n{PYTEST}"),
         ("go test ./...", f"{GO}no settings file\nFAIL\tapp/web\t0.002s\n"),
+        (
+            "phpunit",
+            "1) SumTest::testAdds\nException: no db\n#0 /run.php(9): SumTest::setUpBeforeClass()"
+            "\nERRORS!\nTests: 2, Assertions: 0, Errors: 1, Skipped: 1.",
+        ),
         ("gotestsum", "=== FAIL: app TestSum (unknown)\nDONE 1 tests, 1 failure in 0.4s"),
     ],
     ids=lambda value: value[-25:],

@@ -57,3 +57,13 @@ def test_a_reported_doctest_may_move():
         return read_test_failures([("sums.add", error)]).fingerprints
 
     assert report(4, got=2) == report(7, got=2) != report(4, got=1)
+
+
+def test_a_stack_is_shown_and_placed_by_the_projects_own_frames():
+    [cause] = read(
+        "Direct leak of 4 byte(s) in 1 object(s) allocated from:\n"
+        "    #0 0x7f0130 in malloc ../src/libsanitizer/asan/asan_malloc_linux.cpp:69\n"
+        "    #1 0x5627e0 in take /src/pool.c:9\n"
+    ).causes
+    assert (cause.path, cause.path_line) == ("/src/pool.c", 9)
+    assert cause.excerpt.endswith("allocated from:\n    #1 0x5627e0 in take /src/pool.c:9")
