@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from gatekeeper.logs import limits
-from gatekeeper.logs.cleaning import clean
+from gatekeeper.logs.cleaning import LATIN, NO_BREAK_SPACE, clean
 
 SIZE = 8 * limits.MIB
 # What surrounds a window, for the messages that begin on one side of its edge and end on the other.
@@ -85,7 +85,7 @@ def windows(chunks: Iterable[bytes]) -> Iterator[Window]:
     held: list[bytes] = []
     size = start = origin = 0
     line = 1
-    for chunk in chunks:
+    for chunk in _with_plain_spaces(chunks):
         held.append(chunk)
         size += len(chunk)
         while size >= start + SIZE + MARGIN:
@@ -100,6 +100,17 @@ def windows(chunks: Iterable[bytes]) -> Iterator[Window]:
                 raise limits.LimitReached(f"it is over {limits.LOG_BYTES // limits.MIB} MiB long")
     data = b"".join(held)
     yield _window(data, start, len(data), line, origin)
+
+
+def _with_plain_spaces(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Keywords are sought before any line is cleaned, and many of them hold a space."""
+    half = b""
+    for chunk in chunks:
+        text = half + chunk
+        half = text[-1:] if text.endswith(NO_BREAK_SPACE[:1]) else b""
+        yield text.removesuffix(half).replace(NO_BREAK_SPACE, b" ") if LATIN in text else text
+    if half:
+        yield half
 
 
 def _window(data: bytes, start: int, end: int, line: int, origin: int) -> Window:

@@ -5,7 +5,7 @@ import io
 import pytest
 
 from gatekeeper.gate.findings import Reading
-from gatekeeper.logs import combine, limits, read_junit
+from gatekeeper.logs import combine, limits, read_junit, read_log
 from tests.logs.logs import explained, failed_step, pytest_run, read
 
 KNOWN = pytest_run(test_a="KeyError")
@@ -151,3 +151,9 @@ def test_a_known_failure_in_one_more_run_of_the_step_is_new(run):
     """As for another device, interpreter or package."""
     assert not explained(failed_step(run * 2), by=failed_step(run))
     assert explained(failed_step(run * 2), by=failed_step(run * 3))
+
+
+def test_no_break_spaces_hide_no_keyword_wherever_the_chunks_end():
+    log = failed_step(f"the schema was not found\n{KNOWN}")
+    copied = log.replace(" ", "\N{NO-BREAK SPACE}").encode()
+    assert read_log([copied]) == read_log(bytes([byte]) for byte in copied) == read(log)
