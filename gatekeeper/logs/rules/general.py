@@ -104,6 +104,13 @@ GO_LOG = vague(
     rf"\s+\w+_test\.go:\d+: .*(?i:{_TROUBLE})",
     "    sum_test.go:9: the dial failed, as it should",
 )
+THROWN = vague(
+    3,
+    rf"{_THROWN}(?::|$)",
+    'Traceback (most recent call last):\n  File "run.py", line 1, in <module>\n    import lz4\n'
+    "ModuleNotFoundError: No module named 'lz4'",
+    Body(most=4, before=True, within=r'  File "|    [^a]', skip=r"\s", after=_BELOW_THROWN),
+)
 OUTDONE_LAST_WORDS = vague(0, "", "the end of an output, with an error in it")
 
 RULES = (
@@ -180,13 +187,7 @@ RULES = (
         "│ Error: Unsupported argument\n│   on main.tf line 9\n│ No total is expected here.",
         _DETAILS,
     ),
-    vague(
-        3,
-        rf"{_THROWN}(?::|$)",
-        'Traceback (most recent call last):\n  File "run.py", line 1, in <module>\n    import lz4\n'
-        "ModuleNotFoundError: No module named 'lz4'",
-        Body(most=4, before=True, within=r'  File "|    [^a]', skip=r"\s", after=_BELOW_THROWN),
-    ),
+    THROWN,
     vague(
         3,
         rf"\s*(?:Uncaught |Exception in thread \".*\" |E +)?{_THROWN}(?: \[\w+\])?"
