@@ -54,8 +54,6 @@ class Scan:
         self._pending: list[_Hit] = []
         self._claimed_ahead: list[int] = []
         self._lines_left = limits.FAILURE_LINES
-        self._tests_failed = 0  # since the last suite ended
-        self._has_verdict = False  # since the last failed test
         self._most_notes = limits.NOTES
 
     def feed(self, window: Window, start: int, end: int) -> None:
@@ -147,24 +145,11 @@ class Scan:
         if "failed" in groups and (failed := _failures(groups)):
             self.tally.count(rule, failed)
             self._summary_at = at
-        if rule.role is not Role.NOTICE and not self._only_repeats(rule):
+        if rule.role is not Role.NOTICE and self.tally.is_news(rule):
             if self._case and self._case[1] and rule.signal is Signal.STOPPED:
                 # It is the running test that crashed or hung, unless the rule names another.
                 groups = {"test": self._case[1], "message": text.strip(), **groups}
             self._pending.append((at, line, rule, groups, detail))
-
-    def _only_repeats(self, rule: Rule) -> bool:
-        if rule.signal is Signal.SUITE_FAILED:
-            # Go gives no count, and its packages' tests may share a name.
-            failed, self._tests_failed = self._tests_failed, 0
-            self.tally.by_runner[rule] += failed
-            # With no failed test or no verdict, its program exited, maybe in the middle of them.
-            self.tally.stopped |= not (failed and self._has_verdict)
-            return failed > 0
-        if rule.kind is Kind.TEST:
-            self._tests_failed += 1
-            self._has_verdict = False
-        return False
 
     def _hear(self, signal: Signal, window: Window, at: int, groups: Groups) -> None:
         if signal is Signal.CASE_BEGAN:
@@ -177,8 +162,6 @@ class Scan:
             self._forget(at - RETRY_BYTES, lambda rule: rule.kind is Kind.INFRA)
         elif signal is Signal.RESTARTED:
             self._forget(0, lambda rule: rule.kind is not Kind.TEST)
-        elif signal is Signal.VERDICT:
-            self._has_verdict = True
         elif signal is Signal.HALTED and "total" in groups and _left_undone(groups) <= 1:
             return  # no task is left but the one that failed
         elif signal is Signal.SUITE_NAMED:

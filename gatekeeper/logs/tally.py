@@ -60,6 +60,8 @@ class Tally:
     all_failed: int = 0
     # Each runner's count, over all of its runs. One runner may sum up another's.
     by_runner: Counter[Rule] = field(default_factory=Counter)
+    _failed_in_suite: int = 0
+    _has_verdict: bool = False  # since the last failed test
 
     def hear(self, signal: Signal, subject: str | None) -> None:
         self.started += signal is Signal.STARTED
@@ -70,6 +72,7 @@ class Tally:
             self._finish_program(subject)
         if signal in (Signal.FINISHED, Signal.BUILT):
             self.programs.clear()
+        self._has_verdict |= signal is Signal.VERDICT
         self.stopped |= signal is Signal.STOPPED
         self.kept_going |= signal is Signal.KEPT_GOING
         if signal is Signal.PLANNED:
@@ -85,6 +88,20 @@ class Tally:
         self.finished += 1
         self.runs += not self.programs
         self.programs.add(name)
+
+    def is_news(self, rule: Rule) -> bool:
+        """Takes note of a failure. That of a suite is no news if one of its tests failed."""
+        if rule.signal is Signal.SUITE_FAILED:
+            # Go gives no count, and its packages' tests may share a name.
+            failed, self._failed_in_suite = self._failed_in_suite, 0
+            self.by_runner[rule] += failed
+            # With no failed test or no verdict, its program exited, maybe in the middle of them.
+            self.stopped |= not (failed and self._has_verdict)
+            return not failed
+        if rule.kind is Kind.TEST:
+            self._failed_in_suite += 1
+            self._has_verdict = False
+        return True
 
     def count(self, runner: Rule, failed: int) -> None:
         self.by_runner[runner] += failed
