@@ -50,7 +50,7 @@ class Surroundings:
         if body.shape is Shape.UNDER_FILE:
             return Detail(path=self._file_above(at))
         if body.shape is Shape.NAMED_ABOVE:
-            name, read = named(self._lines(at, first, body), body)
+            name, read = named((text for _, text in self._lines(at, first, body)), body.begins)
             self.lines_read += read
             return Detail(test=name) if name else None
         if body.shape is Shape.CTEST and (output := self._ctest_output(at, first)):

@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from gatekeeper.logs.rules.rule import Body, Shape
 from gatekeeper.logs.search import matcher
-from gatekeeper.logs.traces import functions, is_traced, running_test, without_runtime
+from gatekeeper.logs.traces import functions, running_test, traced, without_runtime
 
 Line = tuple[int, str]
 
@@ -35,7 +35,7 @@ def detail_of(lines: list[Line], first: str, body: Body, test: str | None) -> De
     if not _is_failure(lines[named_by : named_by + 4], body, name):
         return None
     detail = _detail(lines[named_by:], body)
-    detail.test = (body.names and _true_name(detail.message, body.names)) or name
+    detail.test = (body.names and named(detail.message, body.names)[0]) or name
     if named_by:
         detail.claimed += [start for start, _ in lines[:named_by]]
         detail.lines = [text for _, text in lines]
@@ -54,11 +54,11 @@ def any_matches(pattern: str, lines: list[Line]) -> bool:
     return any(matcher(pattern)(text) for _, text in lines)
 
 
-def _from_beginning(lines: list[Line], body: Body) -> list[Line]:
+def _beginning(lines: list[Line], body: Body) -> int:
     if not body.begins:
-        return lines
+        return 0
     begins = matcher(body.begins)
-    return lines[next((n for n, (_, text) in enumerate(lines) if begins(text)), 0) :]
+    return next((n for n, (_, text) in enumerate(lines) if begins(text)), 0)
 
 
 def _detail(lines: list[Line], body: Body) -> Detail:
@@ -66,7 +66,7 @@ def _detail(lines: list[Line], body: Body) -> Detail:
         mark, plain = body.unless_marked
         if len(lines) <= plain.most and not any_matches(mark, lines):
             body = plain
-    lines = _from_beginning(lines, body)
+    lines = lines[_beginning(lines, body) :]
     texts = [text for _, text in lines]
     if not (body.pick or body.skip):
         return Detail(texts, texts, [start for start, _ in lines])
@@ -87,34 +87,31 @@ def _detail(lines: list[Line], body: Body) -> Detail:
 
 def _traced(lines: list[Line], body: Body) -> Detail:
     """Other lines among the frames may be errors of their own."""
-    texts = [text for _, text in _from_beginning(lines, body)]
+    stacks = list(traced(text for _, text in lines))
+    claimed = [
+        start
+        for (start, text), line in zip(lines, stacks, strict=True)
+        if line.frame or (body.skip and matcher(body.skip)(text))
+    ]
+    stack = stacks[_beginning(lines, body) :]
+    texts, own = [line.text for line in stack], without_runtime(stack)
     test = running_test(texts)
-    claimed, framed = [], False
-    for start, text in lines:
-        # Python quotes the source below a frame, and Go gives its file there.
-        quoted, framed = framed and text[0].isspace(), is_traced(text)
-        if framed or quoted or (body.skip and matcher(body.skip)(text)):
-            claimed.append(start)
     said = list(takewhile(matcher(body.pick), texts)) if body.pick else []
-    return Detail(said + ([] if test else functions(texts)), without_runtime(texts), claimed, test)
+    return Detail(said if test else said + functions(own), [n.text for n in own], claimed, test)
 
 
-def _true_name(message: list[str], pattern: str) -> str | None:
-    return next((found["test"] for found in map(matcher(pattern), message) if found), None)
-
-
-def named(lines: Iterable[Line], body: Body) -> tuple[str | None, int]:
+def named(texts: Iterable[str], pattern: str | None) -> tuple[str | None, int]:
     """The test that the first fitting line names, and how many lines were read to find it."""
     read = 0
-    for read, (_, text) in enumerate(lines, 1):
-        if body.begins and (found := matcher(body.begins)(text)):
+    for read, text in enumerate(texts, 1):
+        if pattern and (found := matcher(pattern)(text)):
             return found["test"], read
     return None, read
 
 
 def _named_below(lines: list[Line], body: Body) -> Detail | None:
-    name, read = named(lines, body)
     texts = [text for _, text in lines]
+    name, read = named(texts, body.begins)
     message = texts[: read - 1] + texts[read:]
     return Detail(message, texts, [start for start, _ in lines], name) if name else None
 

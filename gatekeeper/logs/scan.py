@@ -138,8 +138,7 @@ class Scan:
             if body.in_suite and self._suite and detail.test:
                 detail.test = in_suite(self._suite, body.in_suite, detail.test)
         if rule.signal is Signal.FLAKED:
-            names = ([detail.test] if detail.test else detail.lines) if detail else [groups["test"]]
-            self.flaked |= dict.fromkeys(filter(None, names), window.line_number(at))
+            self.flaked |= dict.fromkeys(_tests_named(groups, detail), window.line_number(at))
         elif rule.signal:
             self._hear(rule.signal, window, at, groups)
         if "failed" in groups and (failed := _failures(groups)):
@@ -218,6 +217,13 @@ class Scan:
         known.context = known.context or around.following(at, CONTEXT_BYTES)
         if len(self.notes) >= self._most_notes:
             raise limits.LimitReached(limits.TOO_MANY)
+
+
+def _tests_named(groups: Groups, detail: Detail | None) -> list[str]:
+    """The one that a line or its body names, or else those that the body lists."""
+    if test := detail.test if detail else groups["test"]:
+        return [test]
+    return detail.lines if detail else []
 
 
 def _failures(groups: Groups) -> int:

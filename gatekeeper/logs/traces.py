@@ -1,7 +1,8 @@
 """Crashes, hangs and leaks all read alike. Only their stack says which one it is."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from gatekeeper.logs.lasting import relative_path
 
@@ -27,28 +28,31 @@ _PYTHON_TEST = re.compile(r' +File "(.*\.py)", line \d+,? in (test\w*)$')
 _NO_TEST_FILE = re.compile(r"(?!.*[/\\]tests?[/\\]).*-packages|.*conftest\.py$")
 
 
-def is_traced(line: str) -> bool:
-    return _frame(line) is not None
+class Traced(NamedTuple):
+    text: str
+    # The frame that the line is or details, if any.
+    frame: re.Match[str] | None
+    is_frame: bool
 
 
-def functions(lines: Iterable[str]) -> list[str]:
-    """The first few that are the project's, or any where none is."""
-    frames = list(filter(None, map(_frame, lines)))
-    own = list(filter(_is_own, frames))
-    return [f"in {frame['name'].strip()}" for frame in (own or frames)[:FUNCTIONS]]
-
-
-def without_runtime(lines: list[str]) -> list[str]:
-    """What a person needs of a stack: the project's frames, if it has any."""
-    kept, has_own, above = [], False, None
+def traced(lines: Iterable[str]) -> Iterator[Traced]:
+    above = None
     for line in lines:
         frame = _frame(line)
-        about = frame or (above if line[0].isspace() else None)
-        if not about or _is_own(about):
-            kept.append(line)
-            has_own |= bool(frame)
+        # Python quotes the source below a frame, and Go gives its file there.
+        yield Traced(line, frame or (above if line[0].isspace() else None), frame is not None)
         above = frame
-    return kept if has_own else lines
+
+
+def functions(stack: list[Traced]) -> list[str]:
+    frames = [line.frame for line in stack if line.frame and line.is_frame]
+    return [f"in {frame['name'].strip()}" for frame in frames[:FUNCTIONS]]
+
+
+def without_runtime(stack: list[Traced]) -> list[Traced]:
+    """Less the frames of libraries and of the runtime, unless there are no others."""
+    kept = [line for line in stack if not line.frame or _is_own(line.frame)]
+    return kept if any(line.frame for line in kept) else stack
 
 
 def running_test(lines: Iterable[str]) -> str | None:

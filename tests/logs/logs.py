@@ -7,6 +7,11 @@ def read(text, rules=()):
     return read_log([text if isinstance(text, bytes) else text.encode()], rules)
 
 
+def samples_in(path):
+    """Each starts at `###`, with its title."""
+    return f"\n{path.read_text(encoding='utf-8')}".split("\n### ")[1:]
+
+
 def texts(reading):
     return [finding.text for finding in reading.causes]
 

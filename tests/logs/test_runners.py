@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.logs.logs import explained, failed_step, names, read
+from tests.logs.logs import explained, failed_step, names, read, samples_in
 
 WRAPPERS = {
     "none": "",
@@ -24,7 +24,7 @@ WRAPPERS = {
 
 def samples():
     for path in sorted((Path(__file__).parent / "runners").glob("*.txt")):
-        for sample in f"\n{path.read_text(encoding='utf-8')}".split("\n### ")[1:]:
+        for sample in samples_in(path):
             title, *lines = sample.splitlines()
             failed = [line[3:] for line in lines if line.startswith("=> ")]
             yield pytest.param(lines[len(failed) :], failed, id=title)

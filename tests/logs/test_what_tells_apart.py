@@ -9,15 +9,14 @@ from pathlib import Path
 import pytest
 
 from gatekeeper.logs import read_test_failures
-from tests.logs.logs import explained, failed_step, read
+from tests.logs.logs import explained, failed_step, read, samples_in
 
 # So that nothing is told apart merely by how the output ends.
 ENDING = "\nStopping the server\n\nSee the manual\nfor what to do\nabout this.\n"
 
 
 def samples():
-    text = (Path(__file__).parent / "telling_apart.txt").read_text(encoding="utf-8")
-    for sample in f"\n{text}".split("\n### ")[1:]:
+    for sample in samples_in(Path(__file__).parent / "telling_apart.txt"):
         title, expected, output = sample.split("\n", 2)
         yield pytest.param(output.replace("{rows}", "row\n" * 50), expected[3:], id=title)
 
