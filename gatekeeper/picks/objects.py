@@ -75,8 +75,8 @@ class Objects:
         self._missing = missing
         self._made = {EMPTY_TREE: (ObjectType.TREE, b""), EMPTY_BLOB: (ObjectType.BLOB, b"")}
         self._copied: set[Id] = set()
-        self.merged_by_libgit2: dict[Versions, MergedText] = {}
-        self.merged_by_git: dict[Versions, MergedText] = {}
+        # None where they conflict.
+        self.merged: dict[Versions, bytes | None] = {}
         self.tree = lru_cache(8192)(self.read)
         self.blob = lru_cache(32)(self.read)
         self.revision = lru_cache(8192)(self._revision)
@@ -134,7 +134,7 @@ class Objects:
             yield
         finally:
             self._made = kept
-            self.merged_by_libgit2.clear()
+            self.merged.clear()
 
     @cached_property
     def scratch(self) -> Scratch:

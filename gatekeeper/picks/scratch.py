@@ -15,7 +15,6 @@ OURS, THEIRS = b"branch", b"pick"
 SETTINGS = {
     "core.attributesFile": os.devnull,
     "merge.conflictStyle": "merge",
-    "merge.default": "text",
     "merge.renormalize": "false",
 }
 NOBODY = b"Gatekeeper <gatekeeper@localhost> 0 +0000"
@@ -35,7 +34,9 @@ class Scratch:
     def write(self, kind: ObjectType, data: bytes) -> bytes:
         return self._odb.write(kind, data).raw
 
-    def merge(self, base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, list[bytes]]:
+    def merge(
+        self, base: bytes, ours: bytes, theirs: bytes, *, driver: str
+    ) -> tuple[bytes, list[bytes]]:
         """The git command's merge of three trees, and the paths that conflict."""
         parent = b"parent %s\n" % self._commit(base, b"")
         for name, tree in ((OURS, ours), (THEIRS, theirs)):
@@ -43,7 +44,8 @@ class Scratch:
                 self._commit(tree, parent)
             )
         arguments = "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"
-        output = run_git(self._folder, *arguments, OURS, THEIRS, settings=SETTINGS, fine=(0, 1))
+        settings = SETTINGS | {"merge.default": driver}
+        output = run_git(self._folder, *arguments, OURS, THEIRS, settings=settings, fine=(0, 1))
         merged, *conflicts = output.split(b"\0")[:-1]
         return bytes.fromhex(merged.decode()), conflicts
 
