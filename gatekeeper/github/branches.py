@@ -1,7 +1,9 @@
 """Branches and tags, who pushed to them, and the checks that they require."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import islice
 from typing import Annotated
 
@@ -80,14 +82,22 @@ class Branches(Subject):
     def tags(self) -> list[Tag]:
         return list(pages.each(self._http, Tag, f"{self._root}/tags"))
 
-    def activity(self, branch: str, limit: int = 100) -> list[Activity]:
-        """The newest pushes to a branch, newest first. Empty where GitHub keeps no record."""
+    def activity(
+        self, branch: str, limit: int = 100, since: datetime | None = None
+    ) -> list[Activity]:
+        """The newest pushes to a branch, newest first. Empty where GitHub keeps no record.
+
+        They end with the last one before `since`.
+        """
         ref = f"refs/heads/{branch}"
         listed = pages.each(self._http, Activity, f"{self._root}/activity", {"ref": ref})
-        try:
-            return [entry for entry in islice(listed, limit) if entry.ref in (ref, branch)]
-        except NotFound:
-            return []
+        found = []
+        with suppress(NotFound):
+            for entry in (each for each in islice(listed, limit) if each.ref in (ref, branch)):
+                found.append(entry)
+                if since and entry.timestamp < since:
+                    break
+        return found
 
     def required_checks(self, branch: str) -> list[RequiredCheck]:
         """From the active rulesets and from classic protection."""

@@ -1,4 +1,4 @@
-"""A release branch that is merged into main keeps its own commits."""
+"""A release branch that is merged into main, or that main is moved to, keeps its own commits."""
 
 import pytest
 
@@ -81,3 +81,62 @@ def test_a_careless_pull_on_main_is_no_merge_of_the_release(desk):
         repo.move("refs/heads/main", merge, "manager")
 
     assert (desk.stages("rel-2.0"), desk.open_codes("rel-2.0")) == ({}, [])
+
+
+def fast_forward(desk, branch="main", to=RELEASE):
+    desk.repo.branch(branch, to)
+
+
+@pytest.mark.parametrize("was_seen", [False, True])
+def test_a_fast_forward_of_main_signs_nothing_off(desk, was_seen):
+    desk.repo.commit(RELEASE, {"allocator.py": "size = 0\n"}, "Change the allocator")
+    if was_seen:
+        desk.release()
+    fast_forward(desk)
+    fix = desk.world.land_fix()
+    desk.repo.pick(RELEASE, fix)
+    desk.pass_ci()
+
+    assert desk.open_codes() == ["release_only"]
+    assert desk.stages() == {None: "landed", fix.number: "landed"}
+
+    desk.clear("release_only")
+    assert desk.open_codes() == []
+
+
+def test_a_branch_that_was_first_pushed_with_its_own_commit_keeps_it(desk):
+    repo = desk.repo
+    repo.branch("rel-2.0", repo.write_change(repo.tip("main"), {"a.py": "1\n"}, "Add", "developer"))
+    fast_forward(desk, to="rel-2.0")
+    repo.branch("rel-3.0")
+    for branch in ("rel-2.0", "rel-3.0"):
+        desk.pass_ci(branch)
+
+    assert (desk.open_codes("rel-2.0"), desk.open_codes("rel-3.0")) == (["release_only"], [])
+
+
+@pytest.mark.parametrize("trailer", [False, True])
+def test_a_fast_forward_after_main_was_merged_in_keeps_what_was_altered(desk, trailer):
+    repo, edit = desk.repo, {"extra.py": "allocator = None\n"}
+    repo.pick(RELEASE, desk.world.land_fix(), trailer=trailer)
+    fix = repo.land({"pool.py": "".join(f"size_{n} = {n}\n" for n in range(9))}, "Add a pool")
+    repo.pick(RELEASE, fix, files=edit, trailer=trailer)
+    merge = repo.write_merge(repo.tip(RELEASE), repo.tip("main"), "Take in main", "developer")
+    repo.branch(RELEASE, merge, by="developer")
+    desk.pass_ci()
+    before = desk.open_codes(), ledger_of(desk)
+    assert before[0] == ["altered", "release_only"]
+
+    fast_forward(desk)
+    desk.world.sweep()
+    assert (desk.open_codes(), ledger_of(desk)) == before
+
+
+def test_a_branch_that_is_cut_again_from_a_later_main_has_no_commits_of_its_own(desk):
+    desk.world.land_fix()
+    desk.release()
+    fast_forward(desk, RELEASE, to="main")
+    desk.world.land_fix()
+    desk.pass_ci()
+
+    assert (desk.stages(), desk.open_codes()) == ({}, [])

@@ -10,6 +10,7 @@ from gatekeeper.gate.ledger import Decline, Entry, Request, Stage, Via, entry_ke
 from gatekeeper.gate.words import name_commit
 from gatekeeper.picks import Line
 from gatekeeper.picks.aftermath import Aftermath
+from gatekeeper.picks.conventions import own_number
 from gatekeeper.picks.replay import changes_nothing
 from gatekeeper.picks.reports import covered, shas_of
 from gatekeeper.service.gather.snapshot import Checkout
@@ -28,7 +29,7 @@ class Ledger:
 
     def __init__(self, checkout: Checkout, in_pulls: Sequence[Offered]) -> None:
         self.checkout, self.git, self.in_pulls = checkout, checkout.history, in_pulls
-        self.range = Line(self.git, checkout.tip, checkout.mains)
+        self.range = checkout.line()
         self.landed = self.range.audit(progress=checkout.snapshot.progress)
         self.holder_of = cache(self._holder_of)
 
@@ -52,7 +53,9 @@ class Ledger:
         return [each for each in commits if each.sha not in here]
 
     def number_of(self, sha: str) -> int | None:
-        return self.range.main.number(sha)
+        if sha in self.range.main.commits:
+            return self.range.main.number(sha)
+        return own_number(self.git.commit(sha).subject, self.git.message(sha))
 
     def _requested(self, request: Request) -> Entry:
         return Entry(

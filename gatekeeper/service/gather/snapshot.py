@@ -12,8 +12,10 @@ from gatekeeper.gate.release_names import version_of
 from gatekeeper.gate.workflows import Workflow, parse_workflow
 from gatekeeper.github.errors import NotFound
 from gatekeeper.github.pulls import Pull
-from gatekeeper.picks import History, audit_pull, cut_of, source_branches
+from gatekeeper.picks import History, Line, audit_pull, cut_of, source_branches
+from gatekeeper.picks.branches import Overtaken
 from gatekeeper.service.context import Repo
+from gatekeeper.service.gather.fast_forward import former_main
 from gatekeeper.service.policies import rules_at
 
 WORKFLOWS = ".github/workflows"
@@ -123,7 +125,18 @@ class Checkout:
     @cached_property
     def cut(self) -> str:
         """Where it left main. Merging it back into main moves their merge base, but not this."""
-        return cut_of(self.history, self.mains[0], self.tip)
+        return cut_of(self.history, self._former_main or self.mains[0], self.tip)
+
+    @cached_property
+    def _former_main(self) -> str | None:
+        api = self.repo.api.branches
+        return former_main(self.history, api, self.mains[0], self.branch, self.tip)
+
+    def line(self) -> Line:
+        """The branch's own commits."""
+        if self._former_main:
+            return Overtaken(self.history, self.tip, self.mains, self._former_main)
+        return Line(self.history, self.tip, self.mains)
 
     @property
     def cut_at(self) -> datetime:

@@ -32,12 +32,12 @@ def check_out(
 
 def survey_release(checkout: Checkout, open_pulls: Sequence[Pull]) -> Survey:
     repo, git, branch = checkout.repo, checkout.history, checkout.branch
-    asked = gather_requests(checkout)
+    asked, line = gather_requests(checkout), (checkout.cut, checkout.tip)
     with repo.database.reading() as conn:
         declines = requests.declined(conn, repo.id, branch)
         tips = [(name, git.tip(name)) for name in git.branches()]
         offered = [(p.number, p.head_sha, p.draft, p.title, p.body) for p in open_pulls]
-        inputs = checkout.tip, checkout.mains, tips, offered, asked, declines, repo.record.html_url
+        inputs = line, checkout.mains, tips, offered, asked, declines, repo.record.html_url
         basis = hashlib.sha256(ascii((version("release-gatekeeper"), inputs)).encode()).hexdigest()
         if known := surveys.find(conn, repo.id, branch, basis):
             return known
