@@ -13,9 +13,11 @@ from gatekeeper.gate.ledger import Request, Via, labelled
 from gatekeeper.gate.release_names import names_release, requests_pick
 from gatekeeper.github.errors import NotFound, Refused
 from gatekeeper.github.issues import Issue
-from gatekeeper.picks import conventions, landed_commits
+from gatekeeper.github.pulls import Pull
+from gatekeeper.picks import conventions
 from gatekeeper.picks.log import Log
 from gatekeeper.service.gather.snapshot import Checkout
+from gatekeeper.service.gather.stacked import follow, is_feature
 from gatekeeper.service.managers import NotAllowed, require_writer
 from gatekeeper.store import requests
 from gatekeeper.store.columns import utc_now
@@ -29,7 +31,7 @@ _LISTED = re.compile(r"^\s{0,3}(?:[-*+|]|\d{1,3}[.)])\s(?!.*~~).*", re.MULTILINE
 
 
 def gather_requests(checkout: Checkout) -> list[Request]:
-    """Every request for a PR into main that is open or has landed, by number."""
+    """Every request for a PR that is on its way to main or has landed there, by number."""
     repo, finder = checkout.repo, _Finder(checkout)
     with repo.database.reading() as conn:
         known = {each.number: each for each in requests.of_branch(conn, repo.id, checkout.branch)}
@@ -37,12 +39,20 @@ def gather_requests(checkout: Checkout) -> list[Request]:
     for request, issue in finder.requests():
         found.setdefault(request.number, request)
         listed |= {issue.number: issue} if issue else {}
-    for number, request in found.items():
-        found[number] = finder.brought_up_to_date(request, listed.get(number))
-        if found[number] != known.get(number):
+    for number in list(found):
+        request = finder.brought_up_to_date(found[number], listed.get(number))
+        if request.number != number:
+            # It passes to the PR that it was squashed into.
+            changes = [replace(found[number], base="", pending=False)]
+            changes += [request] if request.number not in found else []
+        else:
+            changes = [request] if request != known.get(number) else []
+        if changes:
             # One at a time, so that a rate limit in the middle of a long list loses nothing.
             with repo.database.transaction() as conn:
-                requests.save(conn, repo.id, checkout.branch, found[number])
+                for each in changes:
+                    requests.save(conn, repo.id, checkout.branch, each)
+            found |= {each.number: each for each in changes}
     live = (each for each in found.values() if each.pending or each.commits)
     return sorted((each for each in live if each.base in checkout.mains), key=lambda r: r.number)
 
@@ -90,8 +100,9 @@ class _Finder:
         return is_final and (base == self.branch) == (request.number in self._open_into_branch)
 
     def _may_be_revived(self, request: Request, listed: Issue | None) -> bool:
-        """Whether a PR that was closed may since have been reopened, or merged."""
-        return request.base in self.checkout.mains and (listed is None or listed.merged)
+        """Whether a PR that was closed may since have been reopened, or have reached main."""
+        may_land = request.base in self.checkout.mains or is_feature(self.checkout, request.base)
+        return may_land and (listed is None or listed.merged)
 
     def _asked_about(self, request: Request, named: tuple[Commit, ...]) -> Request:
         try:
@@ -99,12 +110,23 @@ class _Finder:
         except NotFound:
             return replace(request, pending=False, base="")
         request = replace(request, title=pull.title, author=pull.author, base=pull.base_ref)
+        if is_feature(self.checkout, pull.base_ref):
+            return self._stacked(request, pull, named)
         if pull.is_open or pull.base_ref not in self.checkout.mains:
             return replace(request, pending=pull.is_open)
-        source = self.checkout.source_pull(pull.number) if pull.merged else None
-        commits = tuple(landed_commits(self.checkout.history, source)) if source else named
+        commits = self.checkout.landed_by(pull) if pull.merged else named
         # A merge whose commit can't be fetched yet is still to come.
         return replace(request, pending=pull.merged and not commits, commits=commits)
+
+    def _stacked(self, request: Request, pull: Pull, named: tuple[Commit, ...]) -> Request:
+        if named and not pull.is_open:
+            return replace(request, base=self.checkout.mains[0], pending=False, commits=named)
+        base, pending, commits, squashed_into = follow(self.checkout, pull)
+        if squashed_into:
+            origin = f"{request.origin}: #{pull.number} landed only as a part of it"
+            return self._asked_about(replace(request, number=squashed_into, origin=origin), ())
+        pending = pending or pull.is_open
+        return replace(request, base=base or pull.base_ref, pending=pending, commits=commits)
 
     def _of_pulls(
         self, issues: Iterator[Issue], via: Via, origin: str
@@ -115,7 +137,9 @@ class _Finder:
         # A milestone also holds all that was merged before the branch was cut.
         since = self.checkout.cut_at - _CLOCK_SLACK
         for issue in listed:
-            if issue.is_pull and not (issue.closed_at and issue.closed_at < since):
+            # What was merged before it into a feature branch may have reached main after it.
+            is_labelled_fix = via is Via.LABEL and issue.merged
+            if issue.is_pull and (is_labelled_fix or (issue.closed_at or since) >= since):
                 yield Request(issue.number, via, origin, utc_now()), issue
 
     def _on_tracker(self, tracker: Issue) -> Iterator[Request]:

@@ -6,13 +6,13 @@ from datetime import datetime
 from functools import cached_property, lru_cache
 
 from gatekeeper.errors import GatekeeperError, Unavailable
-from gatekeeper.gate.commits import PickReport, SourcePull
+from gatekeeper.gate.commits import Commit, PickReport, SourcePull
 from gatekeeper.gate.policy import Policy
 from gatekeeper.gate.release_names import version_of
 from gatekeeper.gate.workflows import Workflow, parse_workflow
 from gatekeeper.github.errors import NotFound
 from gatekeeper.github.pulls import Pull
-from gatekeeper.picks import History, Line, audit_pull, cut_of, source_branches
+from gatekeeper.picks import History, Line, audit_pull, cut_of, landed_commits, source_branches
 from gatekeeper.picks.branches import Overtaken
 from gatekeeper.service.context import Repo
 from gatekeeper.service.gather.fast_forward import former_main
@@ -167,6 +167,11 @@ class Checkout:
             find_pull=self.source_pull,
             repository=self.repo.record.full_name,
         )
+
+    def landed_by(self, pull: Pull) -> tuple[Commit, ...]:
+        """What merging it put on its base, oldest first."""
+        source = self.source_pull(pull.number) if pull.merged else None
+        return tuple(landed_commits(self.history, source)) if source else ()
 
     def source_pull(self, number: int) -> SourcePull | None:
         try:
