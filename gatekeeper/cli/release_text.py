@@ -24,7 +24,7 @@ def print_release(repository: str, release: Release, show_all: bool) -> None:
         counts = (f"{STAGE_LABELS[stage]}: {number}" for stage, number in stages.items())
         _line(f"Ledger · {' · '.join(counts)}")
     for entry in release.ledger if show_all else ():
-        _line(f"  {STAGE_LABELS[entry.stage]:<10} {_named(entry)} ({entry.origin})")
+        _line(f"  {STAGE_LABELS[entry.stage]:<12} {_named(entry)} ({entry.origin})")
     if standing := [each for each in release.waivers if each.holds(release.judged_at)]:
         _line("Waived or signed off:")
     for waiver in standing:

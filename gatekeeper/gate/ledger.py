@@ -32,6 +32,8 @@ class Stage(StrEnum):
     # It has not landed on main yet, so there is nothing to pick.
     REQUESTED = "requested"
     IN_PULL = "in_pull"
+    # Only an older line has it, and the code that it changes is different here.
+    DIFFERS = "differs"
     LANDED = "landed"
     REVERTED = "reverted"
     DECLINED = "declined"
@@ -43,6 +45,7 @@ STAGE_LABELS = {
     Stage.APPLIES: "Applies",
     Stage.REQUESTED: "Requested",
     Stage.IN_PULL: "In a PR",
+    Stage.DIFFERS: "Code differs",
     Stage.LANDED: "Landed",
     Stage.REVERTED: "Reverted",
     Stage.DECLINED: "Declined",
@@ -91,7 +94,7 @@ class Entry:
     url: str = ""
     # The login of that PR's author, where GitHub was asked.
     owner: str = ""
-    # On main, oldest first. A release-only change has none.
+    # On main, or else on an older line, oldest first. A release-only change has none.
     commits: tuple[Commit, ...] = ()
     # The PR into the release that holds it, while that is open.
     pull: int | None = None

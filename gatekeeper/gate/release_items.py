@@ -131,6 +131,11 @@ def _request(entry: Entry, facts: ReleaseFacts) -> Item:
 
 def _standing(entry: Entry) -> tuple[str, str]:
     """Where a request stands, and what would get it into the release."""
+    if entry.stage is Stage.REQUESTED and entry.commits:
+        return (
+            "Neither main nor this line has it.",
+            "If it is needed, land it on main or pick it by hand",
+        )
     if entry.stage is Stage.REQUESTED:
         return "It has not landed on main yet.", "Land it there"
     if entry.stage is Stage.IN_PULL:

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from gatekeeper.gate.commits import Commit, Pick
 from gatekeeper.gate.ledger import Decline, Entry, Request, Stage, Via, entry_key
-from gatekeeper.gate.words import name_commit
-from gatekeeper.picks import Line
+from gatekeeper.gate.words import name_commit, pick_command
 from gatekeeper.picks.aftermath import Aftermath
 from gatekeeper.picks.conventions import own_number
 from gatekeeper.picks.replay import changes_nothing
 from gatekeeper.picks.reports import covered, shas_of
+from gatekeeper.service.gather.older_lines import older_fixes
 from gatekeeper.service.gather.snapshot import Checkout
 
 
@@ -76,30 +76,27 @@ class Ledger:
         for pick in self.landed:
             origin = f"On main, it fixes {name_commit(pick.commit)}"
             yield from self._of_commits(pick.missing_follow_ups, Via.FOLLOW_UP, origin)
-        for line in self._older_lines():
-            for pick in self._missing_from(line):
-                yield from self._of_commits(pick.sources, Via.OLDER_LINE, f"{line} has it")
+        for fix in older_fixes(self.range, self.checkout.mains[0], self._older_lines()):
+            origin = f"{fix.line} has it" if fix.is_on_main else f"Made on {fix.line}"
+            if self.lacking(fix.commits):
+                for entry in self._of_commits(fix.commits, Via.OLDER_LINE, origin):
+                    yield replace(entry, stage=Stage.DIFFERS) if fix.differs else entry
         for pull in self.in_pulls:
             for pick in pull.picks:
                 sources = [each for each in pick.sources if each.sha not in pick.unlanded]
                 yield from self._of_commits(sources, Via.PULL, "Picked without a request")
 
     def _older_lines(self) -> list[str]:
-        """A line that has not moved since this one was cut has nothing newer than the cut."""
+        """The one before this, which its users come from, and those that moved since the cut."""
         git, checkout, cut = self.git, self.checkout, self.checkout.cut_at
         lines = checkout.snapshot.older_lines(checkout.branch)
         return [
             line
             for line in lines
             if (tip := git.tip(line))
-            and git.committed_at(tip) >= cut
+            and (line == lines[0] or git.committed_at(tip) >= cut)
             and git.merge_base(tip, checkout.tip)
         ]
-
-    def _missing_from(self, line: str) -> list[Pick]:
-        picks = Line(self.git, self.git.resolve(line), self.checkout.mains[:1]).audit()
-        standing = (p for p in picks if not (p.undone_by or p.reverted_by or p.unlanded))
-        return [pick for pick in standing if self.lacking(pick.sources)]
 
     def _of_commits(self, commits: Sequence[Commit], via: Via, origin: str) -> Iterator[Entry]:
         for commit in commits:
@@ -150,6 +147,10 @@ class Ledger:
         if not standing:
             shas = dict.fromkeys(sha for each in lacking for sha in self._on_main.reverts(each.sha))
             return replace(entry, stage=Stage.REVERTED, reverted_by=self.git.commits(list(shas)))
+        is_on_main = any(self.range.main.reaches(each.sha) for each in standing)
+        if entry.via is Via.OLDER_LINE and not is_on_main:
+            # No round takes it: it may only mend that line's own picks, and do harm here.
+            return replace(entry, command=pick_command(standing))
         return replace(entry, stage=Stage.APPLIES)
 
     def to_pick(self, entry: Entry) -> list[str]:
