@@ -1,9 +1,11 @@
 """Pull requests and their reviews."""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from typing import Literal
 
 from gatekeeper.github import pages
+from gatekeeper.github.actions import SETTLED_AFTER
 from gatekeeper.github.errors import NotFound
 from gatekeeper.github.models import LabelName, MaybeTime, Model, Sha, Text, Time, at
 from gatekeeper.github.paths import Subject, full_sha
@@ -55,6 +57,10 @@ class Pull(Model):
         """The merge, squash or last rebased commit."""
         return self.merge_commit_sha if self.merged else None
 
+    def is_beside(self, other: "Pull", since: datetime) -> bool:
+        """Whether it goes into another base, and was not closed before this moment."""
+        return self.base_ref != other.base_ref and (self.closed_at or since) >= since
+
 
 class Review(Model):
     id: int
@@ -100,14 +106,26 @@ class Pulls(Subject):
             if not head or (pull.head_ref == head and not pull.from_fork):
                 yield pull
 
-    def from_branch_of(self, pull: Pull) -> list[Pull]:
-        """Every PR, open or not, from the same branch of the same repository or fork."""
-        if not pull.head_owner:
-            return [pull]
+    def into_other_bases(self, pull: Pull, first: datetime, last: datetime) -> list[Pull]:
+        """The PRs from the same branch or fork's branch, but for those closed before `first`.
+
+        Where none was open up to `last`, none ever will have been, so that is asked only once.
+        """
+        key = f"{self._root} alone {pull.number} {pull.base_ref} {first} {last}"
+        if not pull.head_owner or self._http.recall(key):
+            return []
+        is_settled = last < datetime.now(UTC) - SETTLED_AFTER
         query = {"state": "all", "head": f"{pull.head_owner}:{pull.head_ref}"}
         listed = pages.each(self._http, Pull, f"{self._root}/pulls", query)
         branch = pull.head_repo_id, pull.head_ref
-        return [each for each in listed if (each.head_repo_id, each.head_ref) == branch]
+        found = [
+            each
+            for each in listed
+            if (each.head_repo_id, each.head_ref) == branch and each.is_beside(pull, first)
+        ]
+        if is_settled and not found:
+            self._http.remember(key, value=True)
+        return found
 
     def of_commit(self, sha: str) -> list[Pull]:
         """The PR that landed a commit, or the open ones that hold it."""

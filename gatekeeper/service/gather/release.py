@@ -95,11 +95,14 @@ def _with_verdicts(
 def _blocker_issues(checkout: Checkout) -> tuple[BlockerIssue, ...]:
     policy = checkout.policy
     lines = [name for name in checkout.snapshot.tips if policy.gates(name)]
+    # That list is read for requests too, and most repositories have one of the labels at most.
+    in_use = {each.name.lower() for each in checkout.repo.api.issues.labels()}
     found = {
         each.number: BlockerIssue(
             each.number, each.title, each.html_url, each.assignee_login or each.author, label
         )
         for label in policy.blocker_labels
+        if label.lower() in in_use
         for each in checkout.repo.api.issues.each(label=label)
         if blocks(each.milestone_title, each.labels, checkout.branch, lines)
     }

@@ -1,7 +1,7 @@
 """PRs with one head but different bases, whose runs GitHub does not tell apart."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -82,22 +82,26 @@ class Rivals:
 
 
 def find_rivals(repo: Repo, pull: Pull, runs: Sequence[Run], files: Sequence[Workflow]) -> Rivals:
-    """A run shows no trace of a PR that has been closed, so they are always asked for."""
-    moments = [run.created_at for run in runs if is_for_a_pull(run) or names_no_pull(run)]
+    """A run shows no trace of a PR that has been closed, so each new run is asked about."""
+    unnamed = list(filter(names_no_pull, runs))
+    moments = [run.created_at for run in (*filter(is_for_a_pull, runs), *unnamed)]
+    moments += (job.started_at or run.started_at for run in unnamed for job in run.jobs)
     if not moments:
         return Rivals(pull, files)
-
-    def among(listed: Sequence[Pull]) -> Iterator[Pull]:
-        others = (each for each in listed if each.base_ref != pull.base_ref)
-        return (each for each in others if not each.closed_at or each.closed_at >= min(moments))
-
-    of_branch = list(among(repo.api.pulls.from_branch_of(pull)))
-    holders = repo.api.pulls.of_commit(pull.head_sha) if any(map(names_no_pull, runs)) else []
+    of_branch = repo.api.pulls.into_other_bases(pull, min(moments), max(moments))
+    holders = repo.api.pulls.of_commit(pull.head_sha) if unnamed else []
     return Rivals(
         pull,
         files,
         [(each, repo.api.issues.events(each.number)) for each in of_branch],
-        [*of_branch, *(each for each in among(holders) if each.head_sha == pull.head_sha)],
+        [
+            *of_branch,
+            *(
+                each
+                for each in holders
+                if each.head_sha == pull.head_sha and each.is_beside(pull, min(moments))
+            ),
+        ],
     )
 
 
