@@ -79,6 +79,7 @@ def test_one_that_was_merged_after_its_branch_had_landed_is_still_missed(desk):
 def test_one_that_was_merged_before_the_cut_and_landed_after_it_counts(desk):
     feature, fix = stack(desk, "feature"), merge_fix(desk)
     fix.label("backport 2.0")
+    desk.world.land_fix(labels=["backport 2.0"])
     desk.world.github.advance(days=3)
     desk.world.land_fix()
     desk.repo.branch("rel-2.0")

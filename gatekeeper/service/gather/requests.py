@@ -53,7 +53,7 @@ def gather_requests(checkout: Checkout) -> list[Request]:
                 for each in changes:
                     requests.save(conn, repo.id, checkout.branch, each)
             found |= {each.number: each for each in changes}
-    live = (each for each in found.values() if each.pending or each.commits)
+    live = (each for each in found.values() if each.pending or finder.has_commits_to_follow(each))
     return sorted((each for each in live if each.base in checkout.mains), key=lambda r: r.number)
 
 
@@ -92,6 +92,14 @@ class _Finder:
         elif not (request.pending or named or self._may_be_revived(request, listed)):
             return request
         return self._asked_about(request, named)
+
+    def has_commits_to_follow(self, request: Request) -> bool:
+        """Only a label is taken to have served its purpose once the cut has brought its PR."""
+        git, shas = self.checkout.history, [each.sha for each in request.commits]
+        if request.via is not Via.LABEL or not shas or not git.has(shas[-1]):
+            return bool(shas)
+        is_old = git.committed_at(shas[-1]) < self.checkout.cut_at - _CLOCK_SLACK
+        return not (is_old and git.is_ancestor(shas[-1], self.checkout.cut))
 
     def _stays_put(self, request: Request) -> bool:
         """No list of issues shows a retarget. A PR that is stacked on another's is due for one."""
