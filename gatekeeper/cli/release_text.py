@@ -24,7 +24,7 @@ def print_release(repository: str, release: Release, show_all: bool) -> None:
         counts = (f"{STAGE_LABELS[stage]}: {number}" for stage, number in stages.items())
         _line(f"Ledger · {' · '.join(counts)}")
     for entry in release.ledger if show_all else ():
-        _line(f"  {STAGE_LABELS[entry.stage]:<12} {_named(entry)} ({entry.origin})")
+        _line(f"  {STAGE_LABELS[entry.stage]:<12} {_named(entry)} ({_standing(entry)})")
     if standing := [each for each in release.waivers if each.holds(release.judged_at)]:
         _line("Waived or signed off:")
     for waiver in standing:
@@ -55,9 +55,15 @@ def print_next_step(offer: NextRound, plan: Plan, url: str | None) -> None:
         _line(f"The round's PR is {url}")
     elif plan.picks:
         _line(f"To open just this as a PR, add: --open --digest {plan.digest}")
-    if plan is offer.plan and offer.with_prerequisites and not url:
+    if plan is offer.plan and offer.with_prerequisites:
         gained = len(plan.left_out) - len(offer.with_prerequisites.left_out)
         _line(f"--with-prerequisites takes in {gained} more of the changes that were left out.")
+
+
+def _standing(entry: Entry) -> str:
+    if entry.decline:
+        return f"{entry.origin}; {entry.decline.author}: {shorten(entry.decline.reason, 200)}"
+    return f"{entry.origin}; in #{entry.pull}" if entry.pull else entry.origin
 
 
 def _named(entry: Entry) -> str:

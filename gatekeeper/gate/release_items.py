@@ -1,5 +1,6 @@
 """What is still on its way into a release, and what people must do before it is tagged."""
 
+import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
@@ -100,8 +101,14 @@ def _open_pull(pull: OpenPull, facts: ReleaseFacts, policy: Policy) -> Item:
         State.BLOCKED: f"It is blocked. {pull.headline}.",
         None: "It is open, and the gate's verdict on it is not known.",
     }[pull.state]
+    # Shipping without it drops these too, so a sign-off does not cover those that come later.
+    held = [e for e in facts.survey.ledger if e.pull == pull.number and e.via is not Via.PULL]
+    if held:
+        summary += f" It brings {listing((each.name for each in held), 8)}."
+    keys = " ".join(sorted(each.key for each in held))
+    holding = f":{hashlib.sha256(keys.encode()).hexdigest()[:20]}" if held else ""
     item = replace(
-        _to_sign_off(facts, Section.OPEN_PULLS, Code.OPEN_PULL, str(pull.number)),
+        _to_sign_off(facts, Section.OPEN_PULLS, Code.OPEN_PULL, f"{pull.number}{holding}"),
         subject=f"#{pull.number} {shorten(pull.title, 100)}",
         summary=summary,
         next_step=way_out,

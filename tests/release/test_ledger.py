@@ -285,3 +285,16 @@ def test_the_reply_to_a_request_says_if_no_round_will_pick_it(desk):
     assert reply(offered).endswith(f"It is in #{pr.number}.")
     for _ in range(2):
         assert reply(reverted).endswith("It was reverted, so no round picks it. Pick it by hand.")
+
+
+def test_shipping_without_a_pr_does_not_cover_a_request_that_it_takes_in_later(desk):
+    desk.pass_ci()
+    first = desk.request()
+    pr = desk.repo.open_pr(RELEASE, picks=[first])
+    assert desk.item("open_pull").summary.endswith(f"It brings #{first.number}.")
+    desk.clear("open_pull")
+    pr.pick(desk.world.land_fix())
+    assert desk.open_codes() == []
+
+    pr.pick(desk.request())
+    assert desk.open_codes() == ["open_pull"]
