@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, takewhile
 
 from gatekeeper.logs.detail import Detail, Line, any_matches, detail_of, indent_of, named
+from gatekeeper.logs.go_output import said_earlier, without_subtests
 from gatekeeper.logs.hits import Hits
-from gatekeeper.logs.message import as_text, is_frame
+from gatekeeper.logs.message import LINE_LENGTH, as_text, is_frame
+from gatekeeper.logs.rules.go import FRAMEWORK_SUMMARIES
 from gatekeeper.logs.rules.rule import Body, Role, Shape, Signal
 from gatekeeper.logs.search import matcher
 from gatekeeper.logs.window import Window
@@ -20,14 +22,21 @@ _BOUNDARIES = (
     Signal.STOPPED,
     Signal.CASE_BEGAN,
 )
-_CAUSES = ("Caused by: ", "Suppressed: ", "Cause:", "Serialized Error: ", "Errors contained in ")
+_CAUSES = (
+    "Caused by: ",
+    "Suppressed: ",
+    "Cause:",
+    "Serialized Error: ",
+    "Errors contained in ",
+    "Message:",
+)
 TITLE_LINES = 100
+GO_LINES = 5000
 # So many of a test program's last lines are its message.
 PROGRAM_LINES = 60
 CTEST_BYTES = 256 * 1024
 LABEL_BYTES = 48
 _LABEL = re.compile(rb"\d+: ")
-_SUBTEST = r"\s*--- (?:FAIL|PASS|SKIP): "
 VERBOSE_OUTPUT = "(its output)"
 
 
@@ -58,8 +67,6 @@ class Surroundings:
         if body.title:
             test = self._title(at, body.title)
         source = self._lines(at, first, body)
-        if body.shape is Shape.GO:
-            source = self._without_subtests(source)
         if body.ends_with_stack:
             source = self._to_end_of_stack(source, bounded=body.indented)
         lines = list(islice(source, 4))
@@ -71,8 +78,8 @@ class Surroundings:
         self.lines_read += len(lines)
         if body.before:
             lines.reverse()
-        if body.shape is Shape.GO and not lines:
-            lines = self._go_output(at, test)
+        if body.shape is Shape.GO:
+            lines = self._go_lines(at, lines, test)
         detail = detail_of(lines, first, body, test)
         if detail and body.after and (more := self.detail(at, first, body.after, test)):
             detail.message += more.message
@@ -87,7 +94,7 @@ class Surroundings:
         until = matcher(body.until) if body.until else None
         within = matcher(body.within) if body.within else None
         depth = indent_of(first) if body.indented else -1
-        hits = () if body.closed or body.shape is Shape.GO else self._hits
+        hits = () if body.closed else self._hits
         for start, line in lines:
             text = as_text(line)
             if (until and until(text)) or (within and not within(text)):
@@ -98,26 +105,17 @@ class Surroundings:
                 return
             yield start, text
 
-    def _without_subtests(self, lines: Iterator[Line]) -> Iterator[Line]:
-        """A Go test's own lines may follow those of its subtests."""
-        depth = None
-        for line in lines:
-            if depth is None or indent_of(line[1]) <= depth:
-                depth = indent_of(line[1]) if matcher(_SUBTEST)(line[1]) else None
-            if depth is None:
-                yield line
-            else:
-                self.lines_read += 1
-
     def _to_end_of_stack(self, lines: Iterator[Line], *, bounded: bool) -> Iterator[Line]:
         """A long run of lines is a message only if a stack ends it, or its indent does."""
         stacked = False
         unsure: list[Line] = []
+        margin = LINE_LENGTH
         for count, line in enumerate(lines):
             text = line[1]
             if is_frame(text):
                 # Node lists an error's fields after its stack, in braces.
-                stacked = count > 0 and not text.endswith(" {")
+                # A stack that is set left of the message is one that the message quotes.
+                stacked = indent_of(text) >= margin and not text.endswith(" {")
             elif text.lstrip().startswith(_CAUSES):
                 stacked = False
             elif stacked:
@@ -126,6 +124,8 @@ class Surroundings:
                 unsure.append(line)
                 self.lines_read += 1
                 continue
+            else:
+                margin = min(margin, indent_of(text))
             yield from unsure
             unsure.clear()
             yield line
@@ -143,7 +143,7 @@ class Surroundings:
         above = [line for _, line in islice(self._window.before(at, self._start), TITLE_LINES)]
         self.lines_read += len(above)
         found = matcher(rf"(?:.*\n)*{title}")("\n".join(map(as_text, reversed(above))))
-        return found["test"] if found else None
+        return " ".join(found["test"].split()) if found else None
 
     def _file_above(self, at: int) -> str | None:
         """Looks back only as far as the last time, as a file may have thousands of errors."""
@@ -174,19 +174,21 @@ class Surroundings:
             return []
         return [as_text(line) for _, line in own]
 
-    def _go_output(self, at: int, test: str | None) -> list[Line]:
-        found: list[Line] = []
-        turn: list[Line] = []
-        for start, line in islice(self._window.before(at, self._start), 5000):
+    def _go_lines(self, at: int, below: list[Line], test: str | None) -> list[Line]:
+        if own := list(without_subtests(below)):
+            return own
+        # Where a framework such as Ginkgo sums its run up, it has reported the errors itself.
+        above = takewhile(lambda line: not self._sums_up(line[0]), self._above(at))
+        said = said_earlier(above, test, has_subtests=bool(below))
+        return [line for line in said if indent_of(line[1]) or not self._is_failure(line[0])]
+
+    def _above(self, at: int) -> Iterator[Line]:
+        for start, line in islice(self._window.before(at, self._start), GO_LINES):
             self.lines_read += 1
-            text = as_text(line)
-            if header := matcher(r"=== (RUN|CONT|NAME|PAUSE) +(\S+)")(text):
-                found += turn if header[2] == test else []
-                turn = []
-                if header.groups() == ("RUN", test):
-                    break
-            elif text[:1].isspace() and not text.lstrip().startswith("--- "):
-                turn.append((start, text))
-            elif text.startswith(("ok  \t", "FAIL\t")):
-                break
-        return found[::-1]
+            yield start, as_text(line)
+
+    def _is_failure(self, at: int) -> bool:
+        return at in self._hits and self._hits[at][1].is_specific
+
+    def _sums_up(self, at: int) -> bool:
+        return at in self._hits and self._hits[at][1] in FRAMEWORK_SUMMARIES

@@ -48,7 +48,7 @@ def conclude(scan: Scan, *, last: bool = True) -> Reading:
         make_finding(n.line, Kind.UNKNOWN, n.text, n.text, consequence=True) for n in noise
     ]
     kinds = {note.kind for note in causes}
-    scan.tally.stopped |= any(map(left_tests_unrun, findings))
+    scan.tally.stopped |= left_tests_unrun(findings)
     return Reading(
         tuple(findings),
         scan.tally.progress(kinds, scan.tail),

@@ -6,6 +6,7 @@ from itertools import takewhile
 
 from gatekeeper.logs.rules.rule import Body, Shape
 from gatekeeper.logs.search import matcher
+from gatekeeper.logs.statements import marked_as_pytest_does
 from gatekeeper.logs.traces import functions, running_test, traced, without_runtime
 
 Line = tuple[int, str]
@@ -35,7 +36,7 @@ def detail_of(lines: list[Line], first: str, body: Body, test: str | None) -> De
     if not _is_failure(lines[named_by : named_by + 4], body, name):
         return None
     detail = _detail(lines[named_by:], body)
-    detail.test = (body.names and named(detail.message, body.names)[0]) or name
+    detail.test = (body.names and named((text for _, text in lines), body.names)[0]) or name
     if named_by:
         detail.claimed += [start for start, _ in lines[:named_by]]
         detail.lines = [text for _, text in lines]
@@ -74,7 +75,8 @@ def _detail(lines: list[Line], body: Body) -> Detail:
     pick = matcher(body.pick) if body.pick else None
     skip = matcher(body.skip) if body.skip else None
     whole = False
-    for start, text in lines:
+    shown = marked_as_pytest_does(texts) if body.shape is Shape.PYTEST else texts
+    for (start, _), text in zip(lines, shown, strict=True):
         if body.whole and text.startswith(body.whole[whole]):
             whole = not whole
         picked = whole or (pick(text) if pick else not (skip and skip(text)))

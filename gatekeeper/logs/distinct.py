@@ -41,19 +41,22 @@ class _Found:
         self.namesakes: list[_Repeat] = []
         self.echoes: list[_Repeat] = []
         self._findings: dict[str, Finding] = {}
-        self._places: set[tuple[str, int | None]] = set()
+        self._places: set[tuple[object, ...]] = set()
         self._repeats: Counter[str] = Counter()
 
     def add(self, finding: Finding, note: Note) -> None:
         key = finding.fingerprint
+        # A compiler's notes say where the macro was used that holds the error.
+        uses = [line for line in note.message if ": note: in expansion of " in line]
+        place = (key, note.path_line, *uses)
         if key not in self._findings:
             self._findings[key] = finding
         elif note.test:
             self.namesakes.append((finding, note.line))
-        elif (key, note.path_line) not in self._places:
+        elif place not in self._places:
             # The same error once more in a file is one more failure, wherever its lines moved to.
             self._add_again(finding, note.line)
-        self._places.add((key, note.path_line))
+        self._places.add(place)
 
     def with_repeats(self, failed_tests: int) -> list[Finding]:
         """A name that comes twice is in a summary too, unless the runner counts it twice."""

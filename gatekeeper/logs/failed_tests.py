@@ -11,8 +11,7 @@ from gatekeeper.logs.lasting import relative_path
 from gatekeeper.logs.message import digest_word, gist
 from gatekeeper.logs.names import family, pair_names, words_of
 from gatekeeper.logs.note import Note
-from gatekeeper.logs.rules.python import PYTEST_SECTION
-from gatekeeper.logs.rules.rule import Role
+from gatekeeper.logs.rules.rule import Role, Shape
 from gatekeeper.logs.scan import Scan
 from gatekeeper.logs.search import matcher
 
@@ -116,7 +115,7 @@ def _mentions(scan: Scan) -> list[list[Note]]:
 def _add_file(note: Note) -> None:
     """Without its summary, pytest names a test's file only in the traceback."""
     body = note.rule.body
-    if not body or body.pick != PYTEST_SECTION.pick or isinstance(note.context, bytes):
+    if not body or body.shape is not Shape.PYTEST or isinstance(note.context, bytes):
         return
     if note.test and ".py" not in note.test:
         files = [found[1] for found in map(matcher(_TRACEBACK_FILE), note.context) if found]

@@ -10,15 +10,17 @@ from gatekeeper.logs.amounts import without_numbers
 from gatekeeper.logs.fingerprint import digest
 from gatekeeper.logs.lasting import lasting
 from gatekeeper.logs.redact import redact
+from gatekeeper.logs.statements import marked_as_jest_does
 
 LINE_LENGTH = 1000
 MESSAGE_LINES = 12
 
 _FRAME_PATTERN = (
-    r"\s*+(?:at \S.*(?:[:(]\d+|\)$|line \d+|\) ?~?\[.*\]$)|at <anonymous>"
+    r"\s*+(?:at \S.*(?:[:(]\d+|\)$|line \d+|\) ?~?\[.*\]$)|at <\w+>"
     r"|\.\.\. ?\d+ (?:more|common)"
     r"|#\d+ +(?:0x|/)|# \S+:\d+|from \S+:\d+|\S+:\d+:in [`']|\S+@\S+:\d+|❯ .*:\d+"
-    r"|note: run with|\S+\.\w+:\d+$|\d+: +(?:0x|<|\w+::)|[Ss]tack ?(?:back)?[Tt]race:|--- End of)"
+    r"|note: run with|\S+\.\w+:\d+(?:$| \+0x)|\d+: +(?:0x|<|\w+::)"
+    r"|[Ss]tack ?(?:back)?[Tt]race:|--- End of)"
 )
 _FRAME = re.compile(_FRAME_PATTERN)
 # Stack frames and quoted source change with edits that leave the failure as it was.
@@ -26,14 +28,14 @@ _SCENERY = re.compile(
     _FRAME_PATTERN + r"|\s*+(?:File \".*\", line \d+,|Traceback \(most|\d+ *\|(?: |$)|[\^~ ]+$"
     r"|\|[-^~_|/ ]*$|[-=_*]{5,}$|(?:_ ){5}|⎯|Error Message:$|travis_(?:time|fold):)"
 )
-_QUOTING = re.compile(r'( +)File ".*", line \d+(?:,|$)')
+_QUOTING = re.compile(r'( +)File ".*", line \d+(?:,( in test)?|$)')
 _GROUP = re.compile(r" *\+ Exception Group Traceback| *\| [\w.]*Group: ")
 _GROUP_MARGIN = re.compile(r" *(?:\| ?|\+[-+].*|\+ Exception Group.*)")
 # Such an exception has only the method that threw it to tell it from another.
 _BARE = re.compile(r"\s*(?:Caused by: )?(?:[a-z]\w*\.)+\w*Exception$")
 _METHOD = re.compile(r"\s+at (?:\S+/)?([\w.$<>]+)\(")
 _COMPARES = re.compile(
-    r"(?:E {3})?\s*(?:[-+](?![-+])|(?:left|right): |First has \d"
+    r"(?:E {3})?\s*(?:[-+](?![-+])|(?:left|right): |First has \d|.* evaluates to "
     r"|(?i:(?:but )?(?:got|was|want|expected|actual|received|which is))\b|.*, want\b)"
 )
 _TELLING = re.compile(r"(?:E {3})?\s*(?:[\w.$]*(?:Error|Exception|Failed)\b|assert |[Ee]xpect)")
@@ -68,14 +70,15 @@ def is_quoted_source(line: bytes, above: bytes) -> bool:
     return frame is not None and line.startswith(f"{frame[1]}  ".encode())
 
 
-def gist(lines: Iterable[str]) -> list[str]:
+def gist(lines: list[str]) -> list[str]:
     """The lines that say what went wrong. Those past the first few count through a digest."""
     kept: list[str] = []
-    quoted, indent = None, ""
-    for line in _without_group_margins(lines):
-        # Python quotes the source under each frame. The last quote is the statement that failed.
+    quoted, indent, of_test = None, "", False
+    for line in _without_group_margins(marked_as_jest_does(lines)):
+        # Python quotes the source under each frame. The test's quote and the last say what failed.
         if frame := _QUOTING.match(line):
-            quoted, indent = "", frame[1] + "  "
+            kept += [quoted] if quoted and of_test else []
+            quoted, indent, of_test = "", frame[1] + "  ", bool(frame[2])
         elif quoted is not None and line.startswith(indent):
             quoted = quoted or line
         elif not _SCENERY.match(line):

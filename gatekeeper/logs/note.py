@@ -77,7 +77,6 @@ def _add_detail(note: Note, detail: Detail) -> None:
     elif body and body.heading:
         note.text = " ".join(line.strip() for line in detail.lines[:2])
     elif not note.path_line:
-        # Python's tracebacks end where the error arose; the others begin there.
-        backwards = "Traceback" in "".join(detail.lines[:3]) or (body and body.closed)
+        backwards = "Traceback" in "".join(detail.lines[:3]) or (body and body.innermost_last)
         found, line = place(detail.lines[::-1] if backwards else detail.lines)
         note.path, note.path_line = found or note.path, line

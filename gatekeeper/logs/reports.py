@@ -10,6 +10,7 @@ from gatekeeper.logs.cleaning import clean
 from gatekeeper.logs.fingerprint import make_finding
 from gatekeeper.logs.message import as_text, gist, headline, place
 from gatekeeper.logs.rules.python import BETWEEN_CAUSES
+from gatekeeper.logs.statements import marked_as_pytest_does
 from gatekeeper.logs.tally import left_tests_unrun
 
 ERROR_LENGTH = 64 * 1024
@@ -32,7 +33,9 @@ def _marked(lines: list[str]) -> list[str]:
     parts = (list(part) for between, part in groupby(lines, _is_between_causes) if not between)
     marked, any_marked = [], False
     for part in parts:
-        errors = [text[1:].strip() for text in part if _PYTEST_ERROR.match(text)]
+        errors = [
+            text[1:].strip() for text in marked_as_pytest_does(part) if _PYTEST_ERROR.match(text)
+        ]
         any_marked |= bool(errors)
         marked += errors or part
     return marked if any_marked else []
@@ -77,6 +80,7 @@ class Report:
         lines = [as_text(text) for text in map(clean, raw) if text]
         marked = _marked(lines) or _doctest(lines)
         message = gist(marked or lines)
+        phase = [text for text in lines[:1] if text.startswith("failed on ")]
         found, path_line = place(lines)
         name = as_text(" ".join(name.split()).encode(errors="replace")) or "(unnamed test)"
         self.note(
@@ -86,7 +90,7 @@ class Report:
                 f"{name}: {headline(message)}" if message else name,
                 "\n".join(message) or name,
                 test=name,
-                excerpt="\n".join(marked or lines[:40]),
+                excerpt="\n".join(phase + marked if marked else lines[:40]),
                 path=found or path,
                 path_line=path_line,
             )
@@ -99,6 +103,6 @@ class Report:
 
     def reading(self, partial: str | None = None) -> Reading:
         findings = tuple(self._findings.values())
-        unrun = any(left_tests_unrun(f) or _WHOLE_FILE.match(f.test or "") for f in findings)
+        unrun = left_tests_unrun(findings) or any(_WHOLE_FILE.match(f.test or "") for f in findings)
         progress = Progress.STOPPED_EARLY if unrun else self.progress
         return Reading(findings, progress, partial=partial, from_report=True)

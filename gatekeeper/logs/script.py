@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from gatekeeper.logs.detail import indent_of
-from gatekeeper.logs.search import matcher
 
 # Longer commands are cut: their runner is named at the start.
 COMMAND_LENGTH = 500
@@ -15,27 +14,33 @@ UNCOUNTED = sys.maxsize
 NO_TESTS = re.compile(
     r"skipTests|test\.skip|-x test|--no-run|lint|clippy|fmt|format|mypy|style|flake8"
 )
-_ONLY_ASKS = re.compile(r" (?:--(?:version|help|collect-only|co|list\w*|no-run|show-only)|-N)\b")
-_WRAPPER = (
-    r"(?:\w+=(?:\"[^\"]*\"|'[^']*'|\S+)|\"?\$\S+|env|sudo|time|timeout|xvfb-run"
-    r"|npx|bunx|yarn|pnpm(?: exec)?|c8|nyc|bundle exec|(?:\S*/)?python[\d.]*"
-    r"|(?:uv|poetry|pdm|hatch|pipenv|pixi|conda|coverage) run)"
-    r"(?: +(?:--(?:extra|group|with|python|package|source)|-[nWX]) \S+| +-\S+| +\d+[smh]?)*+"
+# Any command may wrap a runner, as `docker run` and `mpirun` do, unless it is known not to.
+_ONLY_MENTIONS = re.compile(
+    r"^(?:sudo )?(?:echo|printf|cat|cd|pushd|cp|mv|rm|ln|ls|mkdir|touch|chmod|chown|export|source"
+    r"|which|command|type|find|sed|awk|tail|head|tar|zip|git|gh|curl|wget|strip|for|test|\[+|[.}])\s|\{$"
+    r"|\b(?:(?:un)?install|grep|import|sync)\b(?![/_-])|\b(?:pip3?|conda|mamba) (?!run)| (?:add|i) "
+    r"| (?:--(?:version|help|collect-only|co|list\w*|no-run|notest|show-only)|-N)\b"
 )
-_START = rf"(?>{_WRAPPER} +)*?"
-_RUNNER = (
-    rf"{_START}(?:(?:[^\s=]*/)?(?:py\.?test|unittest|jest|vitest|mocha|rspec|phpunit|ctest)"
+_OPENS, _CLOSES = r"(?:^|[\s(\"'])", r"(?:[\s)\"']|$)"
+_RUNNER = re.compile(
+    rf"{_OPENS}(?:(?:[^\s=]*bin/)?(?:py\.?test|unittest|jest|vitest|mocha|rspec|phpunit|ctest)"
     r"|(?:go|cargo|dotnet|bazel|bun|deno|meson|mix|playwright|\S*manage\.py) test"
-    r"|node --test|cargo nextest run|gotestsum)(?:\s|$)"
+    rf"|node --test|cargo nextest run|gotestsum){_CLOSES}"
 )
 # These run whatever they are told to, linters included.
-_TASK = (
-    rf"{_START}(?:tox|nox|(?:npm|yarn|pnpm|lerna|turbo)(?: run)? test\S*"
+_TASK = re.compile(
+    rf"{_OPENS}(?:tox|nox|(?:npm|yarn|pnpm|lerna|turbo)(?: run)? test\S*"
     r"|make(?: [^\s&]+)*? (?:\S*test|check)"
     r"|(?:\./)?(?:mvnw?|gradlew?)(?: [^\s&]+)*? (?:\S*[Tt]est|check|verify|package|install|build))"
-    r"(?:\s|$)"
+    rf"{_CLOSES}"
 )
-_OWN_SCRIPT = rf"{_START}(?:(?:bash|sh|node) )?(?:\S*/)?(?:run[_-]?)?test[\w-]*\.(?:py|sh|js)\b"
+_NAMES_TESTS = re.compile(r"(?<![a-z])(?:(?:run|unit|doc)?tests?|e2e|check-all)(?![a-z])")
+_SERVES_TESTS = re.compile(
+    r"report|results?\b|upload|publish|cover|codecov|stats|summar|clean|tear|set_?up\w|prepare"
+    r"|venv|stop|down\b|\blogs?\b"
+)
+_HERE_DOCUMENT = re.compile(r"(?ms)<<-? ?['\"]?(\w+)['\"]?[^\n]*$.{0,5000}?^\s*\1$")
+_FUNCTION = re.compile(r"(?m)^(?:function )?([\w-]+) ?(?:\(\) ?)?\{\n((?:\s.*\n)*+)")
 _LOOP = re.compile(
     r"(?m)^(?:for \w+ in ([^;\n]*)|(?>(?:.*\| *)?while .*read )[^;\n]*+)"
     r"[;\n]\s*do\b((?:.*\n(?=\s))*+.*)"
@@ -51,14 +56,15 @@ def runs_if_one_failed(script: str) -> int:
     """Where a failure might be excused, a branch that runs tests is taken to be due as well."""
     commands = list(_commands(_unindented(script)))
     runs = [n for n, command in enumerate(commands) if _runs_tests(command)]
-    nested = max(_rounds(script), min(filter(None, _runs_by_branch(script)), default=0))
+    branches = min(filter(None, _runs_by_branch(script)), default=0)
+    nested = max(_rounds(script), _calls(script, commands), branches)
     # A project's own script may print no summary, so it counts only after the known runners.
-    later = commands[runs[-1] + 1 :] if runs else []
-    return len(runs) + nested + any(map(matcher(_OWN_SCRIPT), later))
+    own = sum(map(_may_run_tests, commands[runs[-1] + 1 :] if runs else commands))
+    return len(runs) + nested + own
 
 
 def _lines(script: str) -> list[str]:
-    return re.sub(r"(?:\\|(?<=&&))\n\s*", " ", script).split("\n")
+    return re.sub(r"(?:\\|(?<=&&))\n\s*", " ", _HERE_DOCUMENT.sub("", script)).split("\n")
 
 
 def _unindented(script: str) -> list[str]:
@@ -72,9 +78,28 @@ def _commands(lines: list[str]) -> Iterator[str]:
 
 
 def _runs_tests(command: str) -> bool:
-    if matcher(_RUNNER)(command):
-        return not _ONLY_ASKS.search(command)
-    return bool(matcher(_TASK)(command)) and not NO_TESTS.search(command)
+    if task := _TASK.search(command):
+        # As a goal of Maven's, "install" runs tests.
+        around = command.replace(task[0], " ")
+        return not (NO_TESTS.search(command) or _ONLY_MENTIONS.search(around))
+    return bool(_RUNNER.search(command)) and not _ONLY_MENTIONS.search(command)
+
+
+def _may_run_tests(command: str) -> bool:
+    """Only its words say so, as in `./ci/gpu_tests.sh` or `just e2e`. Its options say nothing."""
+    said = re.sub(r" -\S*|\w+=(?:\$\(.*|\$\{\{.*?\}\}|\S*)|[>|].*", "", command)
+    excluded = _SERVES_TESTS.search(said) or NO_TESTS.search(said) or _ONLY_MENTIONS.search(command)
+    return bool(_NAMES_TESTS.search(said)) and not excluded
+
+
+def _calls(script: str, commands: list[str]) -> int:
+    """How often the script calls those of its own functions that run tests."""
+    testing = {
+        name
+        for name, body in _FUNCTION.findall(script)
+        if any(map(_runs_tests, _commands(body.split("\n"))))
+    }
+    return sum(command.partition(" ")[0] in testing for command in commands if "{" not in command)
 
 
 def _runs_by_branch(script: str) -> Iterator[int]:

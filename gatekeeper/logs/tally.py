@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from gatekeeper.gate.findings import Finding, Kind, Progress
@@ -10,8 +11,9 @@ from gatekeeper.logs.script import NO_TESTS, runs_asked_for, runs_if_one_failed
 
 COMMANDS = 20
 _FAILS_FAST = re.compile(
-    r"--bail\b(?![= ](?:0|false))|\s--?fail-?fast\b(?!=false)|--stop-on-(?:fail|err|defect)"
-    r"|gtest_fail_fast|skipAfterFailureCount|unittest .*-[bcqv]*f[bcqv]*\b|mocha .*-b\b"
+    r"--bail\b(?![= ](?:0|false))|[-.]fail-?[Ff]ast\b(?!=false)(?<!no-fail-fast)"
+    r"|--stop-on-(?:fail|err|defect)"
+    r"|(?i:gtest_fail_fast)|skipAfterFailureCount|unittest .*-[bcqv]*f[bcqv]*\b|mocha .*-b\b"
     r"|(?:nosetests|nox) .*(?:-x\b|--stop-on-first)"
     r"|--max-?fail(?:ures)?[= ][1-9]|--no-keep-going|--abort\b|--exitonfailure|behave .*--stop\b"
 )
@@ -26,13 +28,20 @@ _IN_PLACE_OF_TESTS = re.compile(
     r'"(?:before all|before each|after each)" hook|\bsetUp(?:Class|Module)\b'
     r"|loader\.(?:_FailedTest|ModuleImportFailure)|\binitializationError\b| > classMethod$"
 )
+_NOT_SET_UP = re.compile(r"[_― ]*ERROR at setup of |failed on setup with ")
 _NOT_RUN = re.compile(
     r"(?m)^\s*(?:(?:error: )?'(?:test failed'|Promise resolution is still|test did not finish bef)"
-    r"|Not Run$)"
+    r"|Not Run$|Not run because a beforeAll)"
 )
 
 
-def left_tests_unrun(finding: Finding) -> bool:
+def left_tests_unrun(findings: Sequence[Finding]) -> bool:
+    """A fixture that fails for one test costs no more than that test's failing does."""
+    not_set_up = sum(_NOT_SET_UP.match(finding.excerpt) is not None for finding in findings)
+    return not_set_up > 1 or any(map(_stands_for_others, findings))
+
+
+def _stands_for_others(finding: Finding) -> bool:
     if not finding.test:
         return False
     # PHPUnit lays a class's failed set-up to its first test.
@@ -60,6 +69,8 @@ class Tally:
     all_failed: int = 0
     # Each runner's count, over all of its runs. One runner may sum up another's.
     by_runner: Counter[Rule] = field(default_factory=Counter)
+    _due: int = 0
+    _ran: int = 0
     _failed_in_suite: int = 0
     _has_verdict: bool = False  # since the last failed test
 
@@ -70,6 +81,10 @@ class Tally:
             self.runs += 1
         if signal in (Signal.SUITE_FINISHED, Signal.SUITE_FAILED):
             self._finish_program(subject)
+        if signal in (Signal.FINISHED, Signal.SUITE_FINISHED, Signal.SUITE_FAILED):
+            # A suite that passed may have skipped tests of its own accord.
+            self.stopped |= self._ran < self._due and signal is not Signal.SUITE_FINISHED
+            self._due = 0
         if signal in (Signal.FINISHED, Signal.BUILT):
             self.programs.clear()
         self._has_verdict |= signal is Signal.VERDICT
@@ -81,6 +96,9 @@ class Tally:
             self.halted |= not self._is_last_goal(subject)
         if signal is Signal.COMMAND and subject:
             self.commands = [*self.commands[-COMMANDS:], subject]
+
+    def advance(self, ran: int, due: int) -> None:
+        self._ran, self._due = ran, due or self._due
 
     def _finish_program(self, name: str | None) -> None:
         if name and name in self.programs:

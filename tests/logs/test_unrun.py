@@ -17,6 +17,9 @@ VITEST = (
 )
 UNITTEST = f"ERROR: {{}}\n{'-' * 70}\nOSError: busy\nRan 3 tests in 0.1s\nFAILED (errors=1)"
 NODE = "✖ {} (4ms)\n  {}\n# fail 1"
+CTEST = "{} Test #1: a ...***Failed  0.1 sec\n0% tests passed, 1 tests failed out of 1"
+GINKGO = f"Will run 3 of 9 specs\nRan {{}} of 9 Specs in 0.1 seconds\n{GO}"
+NOT_SET_UP = "____ ERROR at setup of test_{} ____\nE   OSError: no database\n"
 
 
 def progress(script, output):
@@ -35,6 +38,12 @@ def progress(script, output):
         "for part in a b; do\n  pytest $part\ndone",
         "if true; then\n  pytest a\n  pytest b\nfi",
         "if true; then\n  pytest a\nfi\npytest b",
+        "(pytest a)\n(cd b && pytest)",
+        'bash -ec "pytest a && pytest b"',
+        "docker run app pytest a\nmpirun -n 2 python -m pytest b",
+        "run() {\n  pytest $1\n}\nrun a\nrun b",
+        "./ci/unit_tests.sh\n./ci/gpu_tests.sh",
+        *(f"pytest\n{later}" for later in ("npm run e2e", "just test", "ninja check-all")),
         'FLAGS="-a -b" pytest a\n"$PYTHON" -m pytest b',
     ],
 )
@@ -51,6 +60,20 @@ def test_a_script_has_finished_only_once_its_last_run_has(script):
         ("cargo test --no-fail-fast\ncargo test --release", BUILT + CARGO + CARGO_PASSED),
         ("ls tests | while read part; do\n  pytest $part\ndone", PYTEST_PASSED + PYTEST),
         ("nox -x", PYTEST),
+        ("GTEST_FAIL_FAST=1 ./sums", GOOGLETEST),
+        ("./sums", "[==========] 1 test from 1 test suite ran.\n 0 FAILED TESTS"),
+        ("./ci.sh", CTEST.format("1/2")),
+        ("go test", GINKGO.format(2)),
+        ("go test", f"OOPS: 1 passed, 1 FAILED, 2 MISSED\n{GO}"),
+        (
+            "ava",
+            "  ✘ [fail]: adds\n  `--fail-fast` is on.\n  1 test failed",
+        ),
+        (
+            "jasmine",
+            "1) adds\n  Message:\n    Not run because a beforeAll failed.\n1 spec, 1 failure",
+        ),
+        ("pytest", NOT_SET_UP.format("a") + NOT_SET_UP.format("b") + "== 2 errors in 0.1s =="),
         ("python -m unittest -vf", UNITTEST.format("test_a (test_a.Sums)")),
         ("mvn test", MAVEN.replace("adds{int}[1]", "app.SumTest")),
         ("./tests", f"{GOOGLETEST}[  FAILED  ] Web: SetUpTestSuite or TearDownTestSuite"),
@@ -86,6 +109,16 @@ def test_tests_were_left(script, output):
         ("cargo test\ncargo test --no-fail-fast", BUILT + CARGO_PASSED + BUILT + CARGO),
         ("python -m unittest", UNITTEST.format("tearDownClass (test_a.Sums)")),
         ("vitest", VITEST.format(3)),
+        ("pip install pytest\npip list | grep pytest\npytest\ncp -r tests out", PYTEST),
+        ("cat > run.sh <<EOF\npytest\nEOF\npytest", PYTEST),
+        ("SUITE=tests/gpu\n./ci/test.sh $SUITE\n./ci/report_tests.sh", PYTEST),
+        ("./ci.sh", CTEST.format("1/1")),
+        ("ctest", CTEST.format("1/2").replace("0% ", "2/2 Test #2: b ...***Skipped 0 sec\n0% ")),
+        ("go test", GINKGO.format(3)),
+        ("go test", f"Will run 3 of 3 specs\nRan 2 of 3 Specs\n{GO_PASSED}{GO}"),
+        ("pytest", NOT_SET_UP.format("a") + "== 1 error in 0.1s =="),
+        ("pytest", PYTEST.replace("9 passed", "9 passed, 1 retried")),
+        ("pytest", PYTEST.rpartition("===== 1")[0] + "Results (0.4s):\n       1 failed"),
         ("node --test", NODE.format("adds", "Error: not 3")),
         ("pnpm --filter sums test", MOCHA + PNPM),
         ("turbo run test", f"{MOCHA} Tasks:    2 successful, 3 total"),
@@ -100,6 +133,13 @@ def test_none_was_left(script, output):
 @pytest.mark.parametrize("name", ['sums "before all" hook for "adds"', "src/sum.test.js"])
 def test_a_report_of_a_failed_set_up_left_tests(name):
     assert read_test_failures([(name, "Error: no database")]).progress is Progress.STOPPED_EARLY
+
+
+@pytest.mark.parametrize(("tests", "stopped"), [("a", False), ("ab", True)])
+def test_a_report_of_a_fixture_that_several_tests_share(tests, stopped):
+    error = 'failed on setup with "OSError: busy"\n>   connect()\nE   OSError: busy'
+    reading = read_test_failures((name, error) for name in tests)
+    assert (reading.progress is Progress.STOPPED_EARLY) == stopped
 
 
 def test_a_script_of_many_settings_is_read_to_its_end():

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from gatekeeper.logs import read_test_failures
-from tests.logs.logs import explained, failed_step, read, samples_in
+from tests.logs.logs import explained, failed_step, pytest_run, read, samples_in
 
 # So that nothing is told apart merely by how the output ends.
 ENDING = "\nStopping the server\n\nSee the manual\nfor what to do\nabout this.\n"
@@ -40,7 +40,7 @@ def test_the_word_counts_and_the_number_does_not(output, expected):
         "AssertionError: " + "row " * 300 + "{n}",
         *(
             "AssertionError\n" + "row\n" * 20 + last
-            for last in ("+{n}", "  left: {n}", "Sum() = {n}, want 0")
+            for last in ("+{n}", "  left: {n}", "Sum() = {n}, want 0", "total evaluates to {n},")
         ),
     ],
     ids=lambda error: error[-20:],
@@ -48,6 +48,40 @@ def test_the_word_counts_and_the_number_does_not(output, expected):
 def test_a_number_that_is_the_error_counts(error):
     output = f"FAIL: test_adds (sums.Sums)\n{error}\nRan 1 test in 0.1s"
     assert not explained(log(output, n=7), by=log(output))
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        f"{'-' * 79}\nsums\n  {{word}}\n{'-' * 79}\nsum.cc:9: FAILED:\n  CHECK( a == b )",
+        "TEST CASE:  sums\n  {word}\nsum.cc:9: ERROR: CHECK( a == b ) is NOT correct!",
+    ],
+    ids=["Catch2", "doctest"],
+)
+def test_a_section_is_part_of_its_tests_name(output):
+    assert read(log(output)).causes[0].test == "sums left"
+
+
+def test_each_use_of_a_macro_that_fails_counts():
+    def uses(*lines):
+        error = 'a.h:1:14: error: static assertion failed: "bad"\n'
+        return "".join(f"{error}a.c:{n}:1: note: in expansion of macro 'CHECK'\n" for n in lines)
+
+    assert explained(uses(5, 5), by=uses(2))
+    assert not explained(uses(2, 3), by=uses(2))
+
+
+def test_a_reported_short_traceback_says_which_statement_failed():
+    def report(line, statement):
+        error = f"test_a.py:{line}: in test_adds\n    {statement}\nE   assert False"
+        return read_test_failures([("test_adds", error)]).fingerprints
+
+    assert report(4, "assert left") == report(7, "assert left") != report(4, "assert right")
+
+
+def test_unused_snapshots_do_not_hide_behind_a_failed_test():
+    known = pytest_run(test_a="KeyError")
+    assert not explained(f"2 snapshots unused.\n{known}", by=known)
 
 
 def test_a_reported_doctest_may_move():

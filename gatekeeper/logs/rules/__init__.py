@@ -7,6 +7,7 @@ from gatekeeper.logs.rules import (
     builds,
     crashes,
     general,
+    go,
     infrastructure,
     javascript,
     jvm,
@@ -19,7 +20,7 @@ from gatekeeper.logs.rules import (
 from gatekeeper.logs.rules.rule import Role, Rule
 from gatekeeper.logs.search import PatternSet, PhraseSet
 
-_RUNNERS = (python, jvm, javascript, native, other_runners)
+_RUNNERS = (python, jvm, javascript, go, native, other_runners)
 _TOOLS = (services, *_RUNNERS, infrastructure, crashes, linters, builds)
 _KNOWN: tuple[Rule, ...] = tuple(rule for tool in _TOOLS for rule in tool.RULES)
 

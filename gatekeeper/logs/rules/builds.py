@@ -50,6 +50,19 @@ RULES = (
         Body(most=1, before=True, requires=r"\S+:\d+:\d+$"),
     ),
     build(r"❌ +" + PLACE + ": ", "❌  Sources/Sum.swift:9:5: cannot find 'total' in scope"),
+    # Only the type or the macro's use says which of an assertion's many cases failed.
+    build(
+        PLACE + r": error: static.assert(?:ion)? failed",
+        "sum.h: In instantiation of 'T sum() [with T = bool]':\nsum.cc:9:5:   required from here\n"
+        "sum.h:4:9: error: static assertion failed: T is no number",
+        Body(
+            most=60,
+            before=True,
+            within=r"\s|\S+:\d+:\d+: {3}|\S+: In instantiation of ",
+            pick=r"\S+: In instantiation of ",
+            after=Body(most=9, within=r"\s|\S+: note: ", pick=r"\S+: note: in (?:inst|expans)"),
+        ),
+    ),
     build(
         r"\s*(?:\[(?:ERROR|error)\] )?" + PLACE + r": (?:fatal |[Ff]atal )?[Ee]rror:",
         "src/sum.cc:9:12: error: 'total' was not declared in this scope",

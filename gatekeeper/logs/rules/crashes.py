@@ -58,7 +58,7 @@ RULES = (
     failed_test(
         r"WARNING: DATA RACE",
         "WARNING: DATA RACE\nRead at 0x00c000012345 by goroutine 9:\n  app.take()",
-        Body(most=2),
+        Body(most=200, until=r"Goroutine \d|={18}", pick=r"  \S", skip="."),
     ),
     failed_test(
         r"==\d+== (?:.* are )?(?P<message>(?:Invalid (?:read|write|free)|Mismatched free"
@@ -114,7 +114,7 @@ RULES = (
         r"\s*thread '.*' (?:\(\d+\) )?panicked at",
         "thread 'main' panicked at src/main.rs:9:5:\nno such key",
         Role.FAILURE,
-        body=Body(most=3, until=r"note: |stack backtrace|test "),
+        body=Body(most=200, until=r"note: |stack backtrace|test |\s*thread '|FAILED$|ok$|error: "),
     ),
     ending(
         Kind.UNKNOWN,

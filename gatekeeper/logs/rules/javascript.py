@@ -17,12 +17,13 @@ from gatekeeper.logs.rules.rule import (
     notice,
     started,
     stopped,
+    vague,
 )
 
 KEYWORDS = keywords(
     "●|✕|✖|✘|✗|not ok|§ passing|§ passed|Test Suites:|Tests: | RUN  v| RUN \x1b|Bail out|1..§",
     "ERR!|ELIFECYCLE|\n>> | >> |=> ./|§ flaky| Unhandled | Uncaught Exc",
-    "§ interrupted|§ successful",
+    "§ interrupted|§ successful|  ─\n|  ─\r|m─\x1b",
 )
 
 _SCRIPT = r"\S+\.(?:[cm]?[jt]sx?|vue|svelte|coffee)"
@@ -112,7 +113,7 @@ RULES = (
         "not ok 2 - adds\n  ---\n  error: 'expected 3'\n  ...",
         Body(
             most=200,
-            within=r"\s+\S|#(?! Subtest| tests| pass| fail| \w+$)",
+            within=r"\s+\S|#(?! Subtest| tests| pass| fail| ok$)",
             # Dots at the depth of a value stand for lines left out of a diff.
             until=r"(?!(?: {4})+\.)\s*(?:\.\.\.$|ok \d|1\.\.\d|# Subtest)",
             skip=r"\s*(?:---|duration_ms:|\S.*\(node:|\S* ?\(?(?:file://)?/\S+:\d+:\d+\)?$)",
@@ -138,6 +139,21 @@ RULES = (
         "● sum › it adds\n  - Expected 2 to be 3.",
         _JEST,
     ),
+    # AVA lists its failed tests, and then gives all of their errors between two such lines.
+    vague(
+        0,
+        "  ─$",
+        "  ─\n  adds\n  sum.js:9\n  Difference (- actual, + expected):\n  - 2\n  + 3\n  ─",
+        Body(
+            most=3000,
+            closed=True,
+            within=" ",
+            until="  ─$",
+            skip=r" +\d+: ",
+            requires=r"  \S+:\d+$|  Rejected|  Error",
+        ),
+    ),
+    stopped(r"  `--fail-fast` is on\.", "  `--fail-fast` is on. At least 1 test was skipped."),
     # Cucumber's steps, whose scenario is the test, and Biome's summary.
     notice(
         r" +✖ (?:Given|When|Then|And|But|Before|After)\b.* # \S+:\d+$"

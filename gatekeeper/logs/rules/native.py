@@ -1,11 +1,9 @@
-"""GoogleTest, CTest, Catch2, Boost.Test, Automake, Meson, lit, Bazel, XCTest, Go and Cargo."""
+"""GoogleTest, CTest, Catch2, Boost.Test, Automake, Meson, lit, Bazel, XCTest and Cargo."""
 
 from gatekeeper.gate.findings import Kind
 from gatekeeper.logs.rules.rule import (
     PLACE,
     Body,
-    Role,
-    Rule,
     Shape,
     Signal,
     ending,
@@ -21,11 +19,14 @@ from gatekeeper.logs.rules.rule import (
 )
 
 KEYWORDS = keywords(
-    "[==========]|[ RUN | OK ]|SKIPPED ]|Test project|***Exc|***Time|***Not|Not Run|SEGFAULT",
-    "running §| stdout --|ok  \t| TIMEOUT |(Timeout)|Executed §|FLAKY|XPASS: |   Passed "
+    "[==========]|[ RUN | OK ]|SKIPPED ]|Test project|***Exc|***Time|***Not|***Skip",
+    "Not Run|SEGFAULT",
+    "running §| stdout --| TIMEOUT |(Timeout)|Executed §|FLAKY|XPASS: |   Passed "
     "|(signal|(ILLEGAL)|(NUMERICAL)|(OTHER_FAULT)| SIGT|tests run:|test run:|:F:|:E:",
     "target(s) in",
 )
+
+_INDEX = r" *(?P<ran>\d+)/(?P<due>\d+) "
 
 
 def _output(until: str) -> Body:
@@ -41,6 +42,8 @@ RULES = (
     ),
     notice(r"\[ RUN      \] (?P<test>\S+)", "[ RUN      ] Sum.Adds", Signal.CASE_BEGAN),
     notice(r"\[ +(?:OK|SKIPPED) +\] ", "[       OK ] Sum.Adds (0 ms)", Signal.CASE_PASSED),
+    # No test failed, so the environment's set-up did.
+    follows(r" ?0 FAILED TESTS$", " 0 FAILED TESTS", Signal.STOPPED),
     follows(
         r"\[  FAILED  \] (?:\S+: )?(?P<failed>\d+) test(?:s|\(s\))?, listed"
         r"| ?\d+ FAILED TEST(?:S|\(S\))?$",
@@ -54,7 +57,7 @@ RULES = (
     failed_test(
         r".*\[  FAILED  \] (?P<test>[^\s,]+).* \([\d.]+ ms\)$",
         "[ RUN      ] Sum.Adds\nsum_test.cc:9: Failure\nValue of: ok\n[  FAILED  ] Sum.Adds (0 ms)",
-        Body(most=400, until=r"\[ RUN      \]", before=True, begins=r".*(?:: Failure$|: error: )"),
+        Body(most=3000, until=r"\[ RUN      \]", before=True, begins=r".*(?:: Failure$|: error: )"),
     ),
     mention(r"\[  FAILED  \] (?P<test>[^\s,]+)", "[  FAILED  ] Sum.Adds"),
     failed_test(
@@ -64,12 +67,12 @@ RULES = (
     ),
     started(r"Test project \S", "Test project /src/build"),
     notice(
-        r" *\d+/\d+ Test +#\d+: (?P<test>\S+) .* Passed ",
+        rf"{_INDEX}Test +#\d+: (?P<test>\S+) .* Passed ",
         "2/3 Test #2: errors ...   Passed  0.1 sec",
         Signal.FLAKED,
     ),
     failed_program(
-        r" *(?:\d+/\d+ )?Test +#\d+: (?P<test>.*?) \.* *(?:\*\*\*|Subprocess "
+        rf"(?:{_INDEX}| *)Test +#\d+: (?P<test>.*?) \.* *(?:\*\*\*|Subprocess "
         r"|Child )(?P<message>(?:Failed|Exception|Timeout|aborted|killed).*?"
         r"|Not Run) +[\d.]* sec",
         "1/3 Test #1: sums ........***Failed    0.01 sec",
@@ -77,6 +80,7 @@ RULES = (
             r" *(?:Start +\d+: |\d+/\d+ Test +#)|\d+% tests passed|test \d+$|Errors while"
         )._replace(shape=Shape.CTEST),
     ),
+    notice(rf"{_INDEX}Test +#\d+: ", "3/3 Test #3: gpu ...***Skipped  0.1 sec", Signal.COUNTED),
     failed_program(
         r"\s+\d+ - (?P<test>.*) \((?:Failed|SEGFAULT|Timeout|ILLEGAL|NUMERICAL|OTHER_FAULT"
         r"|Not Run|\w+ aborted)\)",
@@ -93,12 +97,12 @@ RULES = (
     failed_test(
         PLACE + r": FAILED:",
         f"{'-' * 79}\nadds\n{'-' * 79}\nsum_test.cpp:9: FAILED:\n  REQUIRE( sum(1, 2) == 3 )",
-        Body(most=12, within=r"\s|with |due to", title=r"-{79}\n(?P<test>\S.*)\n(?: .*\n)*-{79}"),
+        Body(most=200, within=r"\s|with |due to", title=r"-{79}\n(?P<test>\S.*(?:\n .*)*)\n-{79}"),
     ),
     failed_test(
         PLACE + r": (?:FATAL )?ERROR: (?P<message>(?:CHECK|REQUIRE|test case [A-Z]).*)",
         "TEST CASE:  adds\nsum_test.cpp:9: ERROR: CHECK( sum(1, 2) == 3 ) is NOT correct!",
-        Body(most=12, within=r"\s", title="TEST CASE: +(?P<test>.*)"),
+        Body(most=200, within=r"\s", title=r"TEST CASE: +(?P<test>.*(?:\n .*)*)"),
     ),
     finished(
         r"(?:\[doctest\] )?test cases: .*failed|\*\*\* \d+ failures? (?:is |are )?detected",
@@ -182,46 +186,6 @@ RULES = (
     ),
     finished(
         r"Executed \d+ out of \d+ tests?", "Executed 3 out of 3 tests: 2 pass, 1 fails locally."
-    ),
-    failed_test(
-        r"\s*(?:--- |=== )FAIL: (?:\S+ )??(?P<test>\S+) (?:\(re-run \d+\) )?\([\d.]+(?:s"
-        r"| seconds)\)",
-        "--- FAIL: TestSum (0.00s)\n    sum_test.go:9: got 2, want 3",
-        Body(most=1000, indented=True, shape=Shape.GO),
-    ),
-    notice(r"\s*(?:=== (?:RUN|PAUSE|CONT|NAME)|--- (?:PASS|SKIP):) ", "=== RUN   TestError"),
-    ending(
-        Kind.TIMEOUT,
-        r"(?P<message>panic: test timed out) after",
-        "panic: test timed out after 10m0s\nrunning tests:\n\tTestSum (10m0s)",
-        Body(within=r"\s|running tests:", names=r"\s+(?P<test>\S+) \("),
-    ),
-    Rule(
-        r"FAIL\s+\S+ \[(?:build|setup) failed\]",
-        "FAIL\tapp/sum [build failed]",
-        Role.FAILURE,
-        Kind.BUILD,
-        signal=Signal.STOPPED,
-        weight=-1,
-    ),
-    notice(
-        r"ok *\t(?P<target>\S+)\s+(?:[\d.]+s|\(cached\))",
-        "ok  \tapp/sum\t0.004s",
-        Signal.SUITE_FINISHED,
-    ),
-    follows(r"FAIL$", "FAIL", Signal.VERDICT),
-    finished(r"DONE \d+ tests.* (?P<failed>\d+) failures?", "DONE 9 tests, 2 failures in 0.4s"),
-    failed_test(
-        r"=== FAIL: \S+ (?P<test>\S+) \(unknown\)",
-        "=== FAIL: app TestSum (unknown)\nno settings file",
-        Body(until="=== |DONE "),
-        Signal.STOPPED,
-    ),
-    Rule(
-        r"FAIL\s+(?P<target>\S+)\s+[\d.]+s$",
-        "FAIL\tapp/sum\t0.004s",
-        Role.VAGUE,
-        signal=Signal.SUITE_FAILED,
     ),
     started(r"running \d+ tests?$", "running 3 tests"),
     notice(r"---- (?:begin|end) stdout ----$", "---- end stdout ----"),

@@ -270,7 +270,7 @@ RULES = (
         "%%% sum_SUITE ==> adds: FAILED\n%%% sum_SUITE ==>\nFailure/Error: ?assertEqual(3, 2)",
         Body(within=r"%%% \w+ ==>|Failure/Error|\s"),
     ),
-    failed_test(r"\s*\[(?:FAIL|Fail)\] (?P<test>\S.*)", "  [FAIL] Sum [It] adds", INDENTED),
+    failed_test(r"\s*\[(?:FAIL|Fail)\] (?P<test>\S.*)", "  [FAIL] Sum adds", INDENTED),
     # Julia gives up after an outermost test set that fails, and does not say whether more follow.
     stopped(
         r"--max-failures reached|Bailed out after \d|\d+ scenarios? passed, .* [1-9]\d* untested"

@@ -23,7 +23,7 @@ KEYWORDS = keywords(
     "test session starts|__ | __\n| __\r| __\x1b",
     " _\n| _\r| _\x1b|Ran §|Interrupted|Interrupt |s ==|seconds ==",
     "passed in |warning in |warnings in |skipped in |deselected in |rerun in ",
-    "session-timeout:|PASSES =",
+    "session-timeout:|PASSES =|Results (|snapshot unused|snapshots unused",
     "outcomes.Exit|while loading conftest|INTERNALERROR>|― |\n test|\n Test|  test_",
 )
 
@@ -39,7 +39,9 @@ _CASE = r"[^\s(]+ \([\w.<>]+\)"
 BETWEEN_CAUSES = ("During handling", "The above exception")
 PYTEST_SECTION = Body(
     most=3000,
+    shape=Shape.PYTEST,
     closed=True,
+    innermost_last=True,
     until=r"_+ [^ _].* _+$|__+ _\w.* _+$|={3,} |-{3,} (?:Captured|generated|coverage)|!{3,} "
     r"|―+ | ?\S+\.py.* \d+% |Results \(|(?:_ | )(?:\[doctest\] |[Tt]est)\S{60}",
     pick=r"E(?: {3}|$)|> {3}|\[XPASS|(?:Expected|Got|UNEXPECTED EXCEPTION|Failed)\b"
@@ -57,6 +59,7 @@ PYTEST_SECTION = Body(
 )
 UNITTEST_SECTION = Body(
     closed=True,
+    innermost_last=True,
     most=300,
     begins="Traceback",
     until=r"={60,}$|(?:FAIL|ERROR): |Ran \d+ test|Std(?:out|err):|-+ >> begin captured",
@@ -136,21 +139,25 @@ RULES = (
     ),
     notice(
         r"(?:\[gw\d+\] (?:\[ *\d+%\] )?)?(?:(?:PASSED|SKIPPED|XFAIL|XPASS|RERUN) |SUBFAIL)"
-        r"|\S+\.py::\S+$"
+        r"|\S+\.py::\S+$|\S+:\d+: DocTestFailure$"
         r"|=+ (?:FAILURES|ERRORS) =|[\d.]+s (?:call|setup|teardown) "
         r"|(?:collecting \.\.\. )?collected \d+ items",
         "XFAIL tests/test_a.py::test_old - fails on Windows",
     ),
+    ending(
+        Kind.UNKNOWN, r"!+ _pytest\.outcomes\.Exit", "!!! _pytest.outcomes.Exit: no GPU is left !!!"
+    ),
+    vague(1, r"(?:\d+ snapshots? \w+\. )*\d+ snapshots? unused\.", "2 snapshots unused."),
     stopped(
         r"!+ (?:stopping after \d+ failures|.*Interrupted: |KeyboardInterrupt"
-        r"|_pytest\.outcomes\.Exit|session-timeout: )"
+        r"|session-timeout: )"
         r"|=+ xdist: (?:maximum crashed workers|worker .* restarting disabled)",
         "!!!!!! stopping after 1 failures !!!!!!",
     ),
     finished(
         r"(?:=+ )?(?:(?P<failed>\d+) failed,? )?(?:\d+ (?:passed|skipped|deselected|xfailed"
-        r"|xpassed|"
-        r"warnings?|errors?|rerun|subtests \w+),? )*in [\d.]+(?:s| seconds)(?: \(.*\))?(?: =+)?$",
+        r"|xpassed|warnings?|errors?|rerun|retried|subtests \w+),? )*"
+        r"in [\d.]+(?:s| seconds)(?: \(.*\))?(?: =+)?$|Results \([\d.]+s.*\):$",
         "====== 1 failed, 20 passed in 3.02s ======",
     ),
     failed_test(

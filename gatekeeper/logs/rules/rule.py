@@ -2,7 +2,8 @@
 
 Named groups: `test` (with `owner` before it), `path` and `line`, `message`, `suite`, `command`,
 `failed` and `errors` (a runner's counts), `done` and `total` (the counts that should add up, and
-their sum), and `target` (what a tool gave up on, finished, or is to reach).
+their sum), `ran` and `due` (how far a run has got, on any of its lines), and `target`
+(what a tool gave up on, finished, or is to reach).
 """
 
 import re
@@ -41,6 +42,8 @@ class Signal(Enum):
     STOPPED = auto()
     # TAP's plan: the run is over once the test of this number has been reported.
     PLANNED = auto()
+    # It says how many tests are due, or how many of them ran.
+    COUNTED = auto()
     # A build tool gave up, so later tests did not run, unless it was told to keep going.
     HALTED = auto()
     KEPT_GOING = auto()
@@ -72,6 +75,8 @@ class Shape(Enum):
     NAMED_BELOW = auto()
     # The nearest line above that matches `begins` names the test.
     NAMED_ABOVE = auto()
+    # A traceback in any of pytest's styles.
+    PYTEST = auto()
     # With `go test -v`, the message comes before the verdict, under the test's name.
     GO = auto()
     # With `ctest -V`, the output comes before the verdict, with the test's number on each line.
@@ -99,6 +104,8 @@ class Body(NamedTuple):
     ends_with_stack: bool = False
     # It also ends at the next failed test or summary, unless it is `closed` by `until` alone.
     closed: bool = False
+    # Its stack ends where the error arose, whereas most begin there.
+    innermost_last: bool = False
     # It ends at the next failure of any sort.
     yields: bool = False
     # If a line matches, those before it are the test's own output, not the message.
@@ -118,7 +125,7 @@ class Body(NamedTuple):
     heading: bool = False
     # The nearest lines above that match name the test.
     title: str | None = None
-    # The first line of the message that matches has the test's true name.
+    # The first line that matches has the test's true name.
     names: str | None = None
     # What joins the test's name to that of the last named suite.
     in_suite: str | None = None
