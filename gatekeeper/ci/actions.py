@@ -82,7 +82,8 @@ class ActionsProvider:
         if job.outcome is Outcome.CANCELLED:
             return self._read_cancelled(run, job, rules)
         evidence = self._read_log(run, job, rules)
-        if evidence.reading and evidence.reading.kind is not Kind.UNKNOWN:
+        is_diagnosed = evidence.reading and evidence.reading.kind is not Kind.UNKNOWN
+        if is_diagnosed or job.outcome is Outcome.PASSED:
             return evidence
         # Only the annotations tell of a runner that was lost, or never came.
         try:
@@ -129,6 +130,8 @@ class ActionsProvider:
             return Evidence(problem="GitHub has no log for it.", retry=retry, gone=True)
         except GatekeeperError as error:
             return _trouble(error)
+        if job.outcome is Outcome.PASSED:
+            return Evidence(reading)
         try:
             reports = self._reports.of(run, job, uploads)
         except Unavailable as error:

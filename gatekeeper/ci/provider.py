@@ -53,7 +53,7 @@ class Provider(Protocol):
         """The runs behind the claimed reports of one commit, superseded ones included."""
 
     def read(self, run: Run, job: Job, rules: Sequence[LogRule]) -> Evidence:
-        """The log and test reports of a job that failed or was cancelled."""
+        """The log and test reports of a job that has ended."""
 
     def branch_runs(self, run: Run, branch: str, since: datetime) -> list[Run]:
         """The same pipeline's runs on a branch's own commits, newest first, without jobs."""

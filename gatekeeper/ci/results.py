@@ -59,11 +59,13 @@ class Results:
         return self._then(workflow_runs + [run for runs in found for run in runs])
 
     def read(self, run: Run, job: Job, rules: Sequence[LogRule] = ()) -> Evidence:
-        """Why a job failed or was cancelled. A provider's trouble becomes the `problem`."""
+        """What a job's log and reports say. A provider's trouble becomes the `problem`."""
         try:
             evidence = self._provider(run).read(run, job, rules)
         except Exception as error:
             evidence = Evidence(problem=_cause(run.provider, error), retry=True)
+        if job.outcome is Outcome.PASSED:
+            return evidence
         if evidence.gone:
             self.gone.add(run.key(job))
         has_notes = evidence.notes.findings or run.provider in (ACTIONS, self._reported.name)

@@ -40,6 +40,14 @@ class Expectation:
 
 
 @dataclass(frozen=True, slots=True)
+class FullRun:
+    """A run in which a job passed, and so got to the end of its scripts."""
+
+    url: str
+    test_runs: Mapping[str, int]
+
+
+@dataclass(frozen=True, slots=True)
 class Baseline:
     """How a job ended without this change."""
 
@@ -57,6 +65,8 @@ class Baseline:
     # Why it could not be read, if that may pass.
     problem: str | None = None
     private: bool = False
+    # Only looked for where it could show that an excused failure ended a script early.
+    full_run: FullRun | None = None
 
 
 @dataclass(frozen=True, slots=True)

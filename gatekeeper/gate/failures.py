@@ -170,8 +170,10 @@ class Failure:
         else:
             next_step = f"Repair {self.ci.branch} and update this PR, or waive it for this commit."
         is_infra = self.reading is not None and self.reading.kind is Kind.INFRA
+        full_run = baseline.full_run
         return replace(
             self.item,
+            links=(Link("A run that passed", full_run.url),) if full_run else self.item.links,
             key=f"after:{self.item.key}",
             code=Code.UNTESTED,
             summary=f"Its failure is not this PR's doing, but {stop}.",
@@ -197,6 +199,10 @@ class Failure:
             return "it stopped before its last test"
         if reading.progress is Progress.NO_TESTS_SEEN and not self._only_lints(reading):
             return "its log does not show that any test ran"
+        full_run = self.baseline and self.baseline.full_run
+        for step_key, ran in reading.test_runs:
+            if full_run and (due := full_run.test_runs.get(step_key, 0)) > ran:
+                return f"it ended after {ran} of the {due} test runs that it makes when it passes"
         return None
 
     def _only_lints(self, reading: Reading) -> bool:

@@ -49,6 +49,8 @@ class Reading:
     partial: str | None = None
     # Read from test reports alone, not from a log.
     from_report: bool = False
+    # How many runs of tests each step held, where its script hides how many are due.
+    test_runs: tuple[tuple[str, int], ...] = ()
 
     @property
     def causes(self) -> tuple[Finding, ...]:

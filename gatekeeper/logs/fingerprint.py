@@ -8,8 +8,8 @@ from gatekeeper.gate.findings import Finding, Kind
 from gatekeeper.logs.lasting import lasting, lasting_name, relative_path
 from gatekeeper.logs.redact import holds_secret, redact
 
-# Raise it when a source's fingerprint changes, so that stored findings are fingerprinted again.
-VERSION = 4
+# Raise it when a log's reading changes. Logs are then read again, and waivers fingerprinted again.
+VERSION = 5
 TEXT_LENGTH = 400
 EXCERPT_LINES = 16
 EXCERPT_LENGTH = 2000

@@ -1,6 +1,7 @@
 """Reads a log: finds the steps that failed, and scans those."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from gatekeeper.gate.findings import Kind, LogRule, Reading
@@ -8,6 +9,7 @@ from gatekeeper.logs import limits
 from gatekeeper.logs.aftermath import downloads
 from gatekeeper.logs.combine import combine
 from gatekeeper.logs.conclude import conclude
+from gatekeeper.logs.fingerprint import digest
 from gatekeeper.logs.framing import Framing, Outcome, Span, Step
 from gatekeeper.logs.outages import outage_of
 from gatekeeper.logs.policy_rules import PolicyRules
@@ -41,7 +43,8 @@ def read_log(chunks: Iterable[bytes], rules: Sequence[LogRule] = ()) -> Reading:
     except limits.LimitReached as limit:
         partial = str(limit)
     readings = log.readings()
-    return each_step_early(combine(*readings, Reading(partial=partial)), readings)
+    of_the_whole = Reading(partial=partial, test_runs=tuple(log.test_runs()))
+    return each_step_early(combine(*readings, of_the_whole), readings)
 
 
 class _Log:
@@ -76,6 +79,17 @@ class _Log:
         if all(self._is_terse(step, reading) for step, reading in failed.items()):
             readings += self._deferred_failures(earlier)
         return [self._with_earlier_outage(readings[0], earlier), *readings[1:]]
+
+    def test_runs(self) -> Iterator[tuple[str, int]]:
+        """Those of the steps that failed, or else of all. Steps that share a name are numbered."""
+        steps = self._framing.steps
+        worst = min(step.outcome for step in steps)
+        names: Counter[str | None] = Counter()
+        for step in steps:
+            names[step.name] += 1
+            scan = self._scans.get(step) if step.outcome is worst else None
+            if scan and (runs := scan.tally.runs_to_compare()):
+                yield digest(f"{names[step.name]} {step.name}".encode()), runs
 
     def _with_earlier_outage(self, reading: Reading, earlier: list[Step]) -> Reading:
         """A step can pass although its download failed, and leave the next to miss the file."""

@@ -63,6 +63,14 @@ def runs_if_one_failed(script: str) -> int:
     return len(runs) + nested + own
 
 
+def hides_its_runs(script: str) -> bool:
+    """Whether it leaves the running of tests to another script, or to a tool such as tox."""
+    commands = list(_commands(_lines(script)))
+    direct = [command for command in commands if _RUNNER.search(command) and _runs_tests(command)]
+    others = (command for command in commands if command not in direct)
+    return not direct or any(_runs_tests(each) or _may_run_tests(each) for each in others)
+
+
 def _lines(script: str) -> list[str]:
     return re.sub(r"(?:\\|(?<=&&))\n\s*", " ", _HERE_DOCUMENT.sub("", script)).split("\n")
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from gatekeeper.gate.findings import Finding, Kind, Progress
 from gatekeeper.logs.rules.rule import Rule, Signal
-from gatekeeper.logs.script import NO_TESTS, runs_asked_for, runs_if_one_failed
+from gatekeeper.logs.script import NO_TESTS, hides_its_runs, runs_asked_for, runs_if_one_failed
 
 COMMANDS = 20
 _FAILS_FAST = re.compile(
@@ -71,6 +71,7 @@ class Tally:
     by_runner: Counter[Rule] = field(default_factory=Counter)
     _due: int = 0
     _ran: int = 0
+    _runs_at_failure: int | None = None
     _failed_in_suite: int = 0
     _has_verdict: bool = False  # since the last failed test
 
@@ -119,6 +120,7 @@ class Tally:
         if rule.kind is Kind.TEST:
             self._failed_in_suite += 1
             self._has_verdict = False
+            self._runs_at_failure = self.runs
         return True
 
     def count(self, runner: Rule, failed: int) -> None:
@@ -145,6 +147,11 @@ class Tally:
         if build_failed or gave_up or failed_fast or commands_left:
             return Progress.STOPPED_EARLY
         return Progress.FINISHED
+
+    def runs_to_compare(self) -> int:
+        """Zero if the script shows how many runs are due, or went on after its last failed one."""
+        went_on = self._runs_at_failure is not None and self.runs > self._runs_at_failure + 1
+        return self.runs if self.runs and not went_on and hides_its_runs(self.script) else 0
 
     def _kept_to_plan(self, tail: bytes) -> bool:
         """Bats, for one, prints no summary."""

@@ -49,6 +49,18 @@ def test_failure_of_the_branch_is_excused(world, ci):
     assert world.codes(pr) == {"faithful", "passed", "broken_on_base"}
 
 
+@pytest.mark.parametrize("ci", [Azure, Jenkins, Buildkite], indirect=True)
+@pytest.mark.parametrize(("runs", "state"), [(1, "ready"), (2, "blocked")])
+def test_a_pass_shows_how_many_test_runs_a_script_makes(world, ci, runs, state):
+    ci.start("gpu", ["train"], branch=RELEASE).succeed("train", logs.pytest_output({}) * runs)
+    world.repo.commit(RELEASE, {"src/io.py": "broken = True\n"}, "Break saving")
+    ci.start("gpu", ["train"], branch=RELEASE).fail("train", FAILED_TEST)
+    pr, build = pick_with_build(world, ci)
+    build.fail("train", FAILED_TEST)
+
+    assert world.gate(pr).state == state
+
+
 @pytest.mark.parametrize("ci", [Azure, Jenkins], indirect=True)
 def test_older_failure_excuses_nothing_while_a_newer_result_is_out_of_reach(world, ci):
     ci.start("gpu", ["train"], branch=RELEASE).fail("train", FAILED_TEST)

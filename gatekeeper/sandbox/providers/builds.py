@@ -99,7 +99,8 @@ class Build:
     def finished(self) -> datetime | None:
         return None if self.state in ("running", "held") else self.changed
 
-    def succeed(self, job: str) -> None:
+    def succeed(self, job: str, log: str = "") -> None:
+        self.jobs[job].log = log or self.jobs[job].log
         self._set(job, "passed")
 
     def fail(

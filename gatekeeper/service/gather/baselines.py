@@ -14,6 +14,7 @@ from gatekeeper.gate.workflows import Workflow, shard_family
 from gatekeeper.github.parallel import in_parallel
 from gatekeeper.github.pulls import Pull
 from gatekeeper.service.gather.evidence import EvidenceReader
+from gatekeeper.service.gather.full_runs import FullRunSearch
 from gatekeeper.service.gather.neighbours import Neighbours, StandIn
 from gatekeeper.service.gather.snapshot import Checkout
 from gatekeeper.service.gather.timeline import (
@@ -96,6 +97,7 @@ class BaselineSearch:
         earlier = [stop for stop in stops if stop.position >= built_on]
         later = [stop for stop in stops if stop.position < built_on]
         timeline, found = pipeline.timeline(self.reader, self.since), {}
+        full_runs = FullRunSearch(self.reader, stops, self.since)
         line = list(positions)
         for failure in pipeline.failures:
             name = failure.job.name
@@ -108,7 +110,7 @@ class BaselineSearch:
                     newest = next(timeline.walk(name, later, MOST_STOPS), None)
                     if newest and newest[1].passed:
                         baseline = replace(baseline, repaired_at=line[newest[0].position])
-                found[failure.key] = baseline
+                found[failure.key] = replace(baseline, full_run=full_runs.find(failure, baseline))
                 break
         return found
 

@@ -1,4 +1,4 @@
-"""Reads the logs of jobs that did not pass, each only once, and records what was seen."""
+"""Reads the logs of jobs, each only once, and records what was seen."""
 
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
@@ -38,6 +38,9 @@ class EvidenceReader:
             )
             for run in runs
         ]
+
+    def read_one(self, execution: Execution) -> Evidence:
+        return self._evidence([execution])[execution.run.provider, execution.job.id]
 
     def _evidence(self, executions: list[Execution]) -> dict[ExecutionId, Evidence]:
         if not executions:

@@ -1,0 +1,97 @@
+"""A script such as tox's ends at a failed test run, and only a pass shows that more were due."""
+
+import pytest
+
+from gatekeeper.sandbox import logs
+from tests.support.world import RELEASE
+
+PASSED = logs.pytest_output({})
+FAILED = logs.pytest_output({"tests/test_io.py::test_save": "OSError: busy"})
+
+
+def passes(world, output, script="tox"):
+    run = world.repo.start_run("CI", RELEASE)
+    run.job("test").succeed(logs.step(script, output))
+    return run
+
+
+def commit(world):
+    world.repo.commit(RELEASE, {"src/io.py": f"after = '{world.repo.tip(RELEASE)}'\n"}, "Edit io")
+
+
+def pick_on_broken_branch(world, output, script="tox"):
+    failing = {"test": logs.step(script, output, exit_code=1)}
+    commit(world)
+    world.repo.start_run("CI", RELEASE).finish(failing=failing)
+    pr = world.open_pick()
+    pr.start_run("CI").finish(failing=failing)
+    return pr
+
+
+def test_an_excuse_does_not_cover_the_runs_that_were_left(world):
+    job = passes(world, PASSED * 3).finish().job("test")
+    pr = pick_on_broken_branch(world, PASSED + FAILED)
+
+    item = world.item(pr, "untested")
+    assert item.summary.endswith(
+        "it ended after 2 of the 3 test runs that it makes when it passes."
+    )
+    assert str(job.id) in item.links[0].url
+    assert pr.gate.state == "blocked"
+
+
+@pytest.mark.parametrize(
+    ("output", "due"),
+    [(FAILED, 1), (PASSED + FAILED, 2), (FAILED + PASSED, 3)],
+    ids=["the only run", "the last run", "it went on"],
+)
+def test_a_script_that_got_to_its_end_is_excused(world, output, due):
+    passes(world, PASSED * due).finish()
+
+    assert world.gate(pick_on_broken_branch(world, output)).state == "ready"
+
+
+def test_the_job_may_have_passed_in_a_run_that_did_not(world):
+    world.repo.add_workflow("ci.yml", "CI", {"test": [], "gpu": []}, branch=RELEASE)
+    passes(world, PASSED * 2).finish(failing={"gpu": logs.compiler_error()})
+
+    assert "untested" in world.codes(pick_on_broken_branch(world, FAILED))
+
+
+def test_a_pass_after_the_branch_was_repaired_counts(world):
+    pr = pick_on_broken_branch(world, FAILED)
+    commit(world)
+    passes(world, PASSED * 2).finish()
+
+    assert world.item(pr, "untested").offers_update
+
+
+def test_a_pass_of_another_script_says_nothing(world):
+    passes(world, PASSED * 2, script="make check").finish()
+
+    assert world.gate(pick_on_broken_branch(world, FAILED)).state == "ready"
+
+
+def test_a_pass_is_read_once_and_only_where_the_script_hides_its_runs(world):
+    hidden = passes(world, PASSED).finish().job("test")
+    pick_on_broken_branch(world, FAILED)
+    world.sweep()
+    world.sweep()
+    assert world.github.journal.log_fetches[hidden.id] == 1
+
+    shown = passes(world, PASSED, script="pytest").finish().job("test")
+    assert world.gate(pick_on_broken_branch(world, FAILED, script="pytest")).state == "ready"
+    assert not world.github.journal.log_fetches[shown.id]
+
+
+def test_nothing_is_excused_while_the_pass_is_out_of_reach(world):
+    job = passes(world, PASSED * 2).finish().job("test")
+    world.github.faults.add(f"GET */jobs/{job.id}/logs", "error", status=403)
+
+    assert world.item(pick_on_broken_branch(world, FAILED), "unreadable").retry
+
+
+def test_a_pass_whose_log_has_expired_is_like_none(world):
+    passes(world, PASSED * 2).finish().job("test").expire_log()
+
+    assert world.gate(pick_on_broken_branch(world, FAILED)).state == "ready"
