@@ -137,8 +137,8 @@ class Scan:
             claimed.update(detail.claimed)
             if body.in_suite and self._suite and detail.test:
                 detail.test = in_suite(self._suite, body.in_suite, detail.test)
-        if groups.get("due") or groups.get("ran"):
-            self.tally.advance(number(groups.get("ran")), number(groups.get("due")))
+        if groups.get("due"):
+            self.tally.tests_left = number(groups["due"]) - number(groups["ran"])
         if rule.signal is Signal.FLAKED:
             self.flaked |= dict.fromkeys(_tests_named(groups, detail), window.line_number(at))
         elif rule.signal:

@@ -25,7 +25,7 @@ _KEEPS_GOING = re.compile(
 )
 # Failures that are reported as one test's, and keep others from running.
 _IN_PLACE_OF_TESTS = re.compile(
-    r'"(?:before all|before each|after each)" hook|\bsetUp(?:Class|Module)\b'
+    r'"(?:before all|before each|after each)" hook|\bsetUp(?:Class|Module)\b|\[BeforeAll\]'
     r"|loader\.(?:_FailedTest|ModuleImportFailure)|\binitializationError\b| > classMethod$"
 )
 _NOT_SET_UP = re.compile(r"[_― ]*ERROR at setup of |failed on setup with ")
@@ -64,13 +64,13 @@ class Tally:
     halted: bool = False
     kept_going: bool = False
     planned: str | None = None
+    # By the last line that numbered a test, as in "2/9".
+    tests_left: int = 0
     # The most failures that one summary counts, and what all count together.
     most_failed: int = 0
     all_failed: int = 0
     # Each runner's count, over all of its runs. One runner may sum up another's.
     by_runner: Counter[Rule] = field(default_factory=Counter)
-    _due: int = 0
-    _ran: int = 0
     _runs_at_failure: int | None = None
     _failed_in_suite: int = 0
     _has_verdict: bool = False  # since the last failed test
@@ -80,12 +80,9 @@ class Tally:
         if signal is Signal.FINISHED:
             self.finished += 1
             self.runs += 1
+            self.stopped |= self.tests_left > 0
         if signal in (Signal.SUITE_FINISHED, Signal.SUITE_FAILED):
             self._finish_program(subject)
-        if signal in (Signal.FINISHED, Signal.SUITE_FINISHED, Signal.SUITE_FAILED):
-            # A suite that passed may have skipped tests of its own accord.
-            self.stopped |= self._ran < self._due and signal is not Signal.SUITE_FINISHED
-            self._due = 0
         if signal in (Signal.FINISHED, Signal.BUILT):
             self.programs.clear()
         self._has_verdict |= signal is Signal.VERDICT
@@ -97,9 +94,6 @@ class Tally:
             self.halted |= not self._is_last_goal(subject)
         if signal is Signal.COMMAND and subject:
             self.commands = [*self.commands[-COMMANDS:], subject]
-
-    def advance(self, ran: int, due: int) -> None:
-        self._ran, self._due = ran, due or self._due
 
     def _finish_program(self, name: str | None) -> None:
         if name and name in self.programs:

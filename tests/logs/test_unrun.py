@@ -18,7 +18,7 @@ VITEST = (
 UNITTEST = f"ERROR: {{}}\n{'-' * 70}\nOSError: busy\nRan 3 tests in 0.1s\nFAILED (errors=1)"
 NODE = "✖ {} (4ms)\n  {}\n# fail 1"
 CTEST = "{} Test #1: a ...***Failed  0.1 sec\n0% tests passed, 1 tests failed out of 1"
-GINKGO = f"Will run 3 of 9 specs\nRan {{}} of 9 Specs in 0.1 seconds\n{GO}"
+GINKGO = f"  [FAIL] Sum {{}} adds\nFAIL! -- 2 Passed | 1 Failed | 0 Pending | 6 Skipped\n{GO}"
 NOT_SET_UP = "____ ERROR at setup of test_{} ____\nE   OSError: no database\n"
 
 
@@ -63,7 +63,9 @@ def test_a_script_has_finished_only_once_its_last_run_has(script):
         ("GTEST_FAIL_FAST=1 ./sums", GOOGLETEST),
         ("./sums", "[==========] 1 test from 1 test suite ran.\n 0 FAILED TESTS"),
         ("./ci.sh", CTEST.format("1/2")),
-        ("go test", GINKGO.format(2)),
+        ("go test", GINKGO.format("[BeforeAll]")),
+        ("go test -ginkgo.failFast", GINKGO.format("[It]")),
+        ("go test", f"FAIL! -- A BeforeSuite node failed so all tests were skipped.\n{GO}"),
         ("go test", f"OOPS: 1 passed, 1 FAILED, 2 MISSED\n{GO}"),
         (
             "ava",
@@ -114,8 +116,7 @@ def test_tests_were_left(script, output):
         ("SUITE=tests/gpu\n./ci/test.sh $SUITE\n./ci/report_tests.sh", PYTEST),
         ("./ci.sh", CTEST.format("1/1")),
         ("ctest", CTEST.format("1/2").replace("0% ", "2/2 Test #2: b ...***Skipped 0 sec\n0% ")),
-        ("go test", GINKGO.format(3)),
-        ("go test", f"Will run 3 of 3 specs\nRan 2 of 3 Specs\n{GO_PASSED}{GO}"),
+        ("go test", GINKGO.format("[It]")),
         ("pytest", NOT_SET_UP.format("a") + "== 1 error in 0.1s =="),
         ("pytest", PYTEST.replace("9 passed", "9 passed, 1 retried")),
         ("pytest", PYTEST.rpartition("===== 1")[0] + "Results (0.4s):\n       1 failed"),

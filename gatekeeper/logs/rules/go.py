@@ -14,15 +14,20 @@ from gatekeeper.logs.rules.rule import (
     keywords,
     mention,
     notice,
+    stopped,
 )
 
-KEYWORDS = keywords("ok  \t|TIMEDOUT]|INTERRUPTED]|Panic!]|OOPS: |Will run ")
+KEYWORDS = keywords("ok  \t|TIMEDOUT]|INTERRUPTED]|Panic!]|OOPS: |Spec skipped")
 
 _INDENTED = Body(most=1000, indented=True, closed=True, shape=Shape.GO)
 _SPEC = Body(most=3000, closed=True, until=r"-{30}$|Summarizing \d| *Full Stack Trace")
 _GINKGO_FAILED = r"\[(?:FAIL|FAILED|Fail|PANICKED!?|Panic!|TIMEDOUT|INTERRUPTED)\]"
 FRAMEWORK_SUMMARIES = (
-    follows(r"OOPS: .* MISSED", "OOPS: 2 passed, 1 FAILED, 4 MISSED", Signal.STOPPED),
+    follows(
+        r"OOPS: .* MISSED|FAIL! (?:- Interrupted|-- A BeforeSuite|-- 0 Passed)",
+        "OOPS: 2 passed, 1 FAILED, 4 MISSED",
+        Signal.STOPPED,
+    ),
     follows(r"OOPS: \d+ passed, |FAIL! -", "FAIL! -- 2 Passed | 1 Failed | 0 Skipped"),
 )
 
@@ -108,8 +113,10 @@ RULES = (
         rf" *{_GINKGO_FAILED} (?P<test>.*\[(?:It|(?:Just)?(?:Before|After)\w+)\].*)",
         "  [FAIL] Sum [It] adds",
     ),
-    notice(r"Will run (?P<due>\d+) of \d+ specs", "Will run 3 of 9 specs", Signal.COUNTED),
-    notice(r"Ran (?P<ran>\d+) of [1-9]\d* Specs", "Ran 3 of 9 Specs in 1 seconds", Signal.COUNTED),
+    stopped(
+        r"  \[SKIPPED\] Spec skipped because an? ",
+        "  [SKIPPED] Spec skipped because an earlier spec in an ordered container failed",
+    ),
     notice(r"Summarizing \d+ Failures?:", "Summarizing 1 Failure:"),
     *FRAMEWORK_SUMMARIES,
 )

@@ -2,7 +2,7 @@
 
 Named groups: `test` (with `owner` before it), `path` and `line`, `message`, `suite`, `command`,
 `failed` and `errors` (a runner's counts), `done` and `total` (the counts that should add up, and
-their sum), `ran` and `due` (how far a run has got, on any of its lines), and `target`
+their sum), `ran` and `due` (a test's number, and that of the last), and `target`
 (what a tool gave up on, finished, or is to reach).
 """
 
@@ -42,7 +42,7 @@ class Signal(Enum):
     STOPPED = auto()
     # TAP's plan: the run is over once the test of this number has been reported.
     PLANNED = auto()
-    # It says how many tests are due, or how many of them ran.
+    # It only says how far the run has got.
     COUNTED = auto()
     # A build tool gave up, so later tests did not run, unless it was told to keep going.
     HALTED = auto()
