@@ -9,7 +9,8 @@ from gatekeeper.logs.detail import Line, indent_of
 PRINTED_LINES = 20
 
 _VERDICT = re.compile(r"\s*(?:---|===) (?:FAIL|PASS|SKIP): ")
-_HEADER = re.compile(r"=== (RUN|CONT|NAME|PAUSE) +(\S+)")
+_HEADER = re.compile(r"(?:=== (RUN|CONT|NAME|PAUSE) +|(?=Benchmark\S*$))(\S+)")
+_NOT_PRINTED = (" ", "\t", "--- ", "##[")
 _BEFORE_PACKAGE = ("ok  \t", "FAIL\t", "?   \t", "go: ")
 
 
@@ -34,7 +35,7 @@ def said_earlier(above: Iterable[Line], test: str | None, *, has_subtests: bool)
         if header := _HEADER.match(line[1]):
             own += turn if header[2] == test else []
             turn = []
-            if header.groups() == ("RUN", test):
+            if header[2] == test and header[1] in ("RUN", None):
                 break
         elif line[1].startswith(_BEFORE_PACKAGE):
             break
@@ -45,5 +46,5 @@ def said_earlier(above: Iterable[Line], test: str | None, *, has_subtests: bool)
         return logged[::-1]
     # Without `-v`, nothing marks whose output it is. Indented lines are an earlier test's messages.
     near = takewhile(lambda line: not _VERDICT.match(line[1]), turn)
-    printed = (line for line in own or near if not (indent_of(line[1]) or _VERDICT.match(line[1])))
+    printed = (line for line in own or near if not line[1].startswith(_NOT_PRINTED))
     return list(islice(printed, PRINTED_LINES))[::-1]

@@ -73,6 +73,8 @@ _VOLATILE: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (rf"\d{{4}}[-/]\d\d[-/]\d\d(?:[T _]{_CLOCK})?", "T"),
     (rf"\b(?:\w\w\w,? )?(?:\d\d?[ /-]{_MONTH}[ /-]\d+|{_MONTH} +\d\d?(?:, \d{{4}})?)\b", "T"),
     (r"\b\d\d?:\d\d:\d\d(?:[.,:]\d+)?(?: ?[AP]M)?\b|\[\d\d:\d\d(?:\.\d+)?\]", "T"),
+    # Windows' status codes are no addresses.
+    (r"\b0x((?:800|887)[0-9a-fA-F]{5}|[cC]000[0-9a-fA-F]{4})\b", r"status\1"),
     (r"\b0x[0-9a-fA-F]{5,}|@[0-9a-f]{5,8}\b|\$\$Lambda[$/]\w*", "ADDRESS"),
     # GoogleTest prints an object as its bytes, pointers included.
     (r"(?:[0-9A-F]{2}-[0-9A-F]{2} ){2}[0-9A-F]{2}-(?:7[0-9A-F]|5[5-9A-F]|6[0-5]) 00-00", "ADDRESS"),

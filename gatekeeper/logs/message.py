@@ -10,7 +10,7 @@ from gatekeeper.logs.amounts import without_numbers
 from gatekeeper.logs.fingerprint import digest
 from gatekeeper.logs.lasting import lasting
 from gatekeeper.logs.redact import redact
-from gatekeeper.logs.statements import marked_as_jest_does
+from gatekeeper.logs.statements import goes_on, marked_as_jest_does
 
 LINE_LENGTH = 1000
 MESSAGE_LINES = 12
@@ -80,7 +80,8 @@ def gist(lines: list[str]) -> list[str]:
             kept += [quoted] if quoted and of_test else []
             quoted, indent, of_test = "", frame[1] + "  ", bool(frame[2])
         elif quoted is not None and line.startswith(indent):
-            quoted = quoted or line
+            if not quoted or goes_on(quoted[:LINE_LENGTH]):
+                quoted += line.rstrip("^~ ")
         elif not _SCENERY.match(line):
             kept += [quoted, line] if quoted else [line]
             quoted = None

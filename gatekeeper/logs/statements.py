@@ -4,29 +4,48 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+STATEMENT_LINES = 6
+
 _SHORT_FRAME = re.compile(r"\S+:\d+: in (\S+)$")
-_NUMBERED = re.compile(r" *\d+\| (.*)")
-_CARET = re.compile(r" *\| *\^$")
+# A quoted line and what follows it, as Vitest and Bun, and then test-unit, point at it.
+_POINTED_AT = re.compile(r" *\d+(?:\| (.*)\n *\|| \| (.*)\n) *\^$| *=> +\d+: (.*)")
 
 
 def marked_as_pytest_does(lines: list[str]) -> list[str]:
-    """Its short tracebacks leave out the `>` before the test's statement, and before the last."""
+    """It puts `>` only before a statement's first line, and in short tracebacks not at all."""
     marked = list(lines)
     last = None
-    for at, (above, line) in enumerate(pairwise(lines), 1):
-        if line.startswith("    ") and (frame := _SHORT_FRAME.match(above)):
+    for at, line in enumerate(lines):
+        if line.startswith(">   "):
+            _mark(marked, at)
+            last = None
+        elif line.startswith("E   "):
+            if last:
+                _mark(marked, last)
+            last = None
+        elif at and line.startswith("    ") and (frame := _SHORT_FRAME.match(lines[at - 1])):
             last = at
             if frame[1].startswith("test"):
-                marked[at] = f">{line}"
-        elif line.startswith((">   ", "E   ")):
-            if last and line.startswith("E"):
-                marked[last] = f">{lines[last]}"
-            last = None
+                _mark(marked, at)
     return marked
 
 
 def marked_as_jest_does(lines: list[str]) -> Iterator[str]:
-    """Vitest only puts a caret below the statement."""
     for line, below in pairwise([*lines, ""]):
-        quoted = _NUMBERED.match(line) if below.endswith("^") and _CARET.match(below) else None
-        yield f"> {quoted[1]}" if quoted else line
+        may_be = below.endswith("^") or "=> " in line
+        found = _POINTED_AT.match(f"{line}\n{below}") if may_be else None
+        yield f"> {found[1] or found[2] or found[3]}" if found else line
+
+
+def goes_on(statement: str) -> bool:
+    return sum(map(statement.count, "([{")) > sum(map(statement.count, ")]}"))
+
+
+def _mark(lines: list[str], first: int) -> None:
+    statement = ""
+    for at in range(first, min(first + STATEMENT_LINES, len(lines))):
+        if statement and not (goes_on(statement) and lines[at].startswith("    ")):
+            return
+        if lines[at].strip("^~ "):
+            statement += lines[at]
+            lines[at] = f">{lines[at].removeprefix('>')}"

@@ -37,6 +37,8 @@ def test_the_word_counts_and_the_number_does_not(output, expected):
     "error",
     [
         "KeyError: 'col{n}'",
+        "OSError: 0xC000000{n}",
+        "RuntimeError: 0x887A000{n}",
         "AssertionError: " + "row " * 300 + "{n}",
         *(
             "AssertionError\n" + "row\n" * 20 + last

@@ -29,7 +29,7 @@ RULES = (
     failed_test(
         r"(?P<message>(?:Direct|Indirect) leak) of \d+ byte",
         "Direct leak of 36 byte(s) in 1 object(s) allocated from:\n    #0 0x4f in take pool.c:9",
-        Body(most=300, shape=Shape.TRACE, indented=True),
+        Body(shape=Shape.TRACE, indented=True),
     ),
     follows(
         r"==\d+==ERROR: LeakSanitizer: detected|SUMMARY: \w+Sanitizer: \d+ byte\(s\) leaked",
@@ -58,7 +58,7 @@ RULES = (
     failed_test(
         r"WARNING: DATA RACE",
         "WARNING: DATA RACE\nRead at 0x00c000012345 by goroutine 9:\n  app.take()",
-        Body(most=200, until=r"Goroutine \d|={18}", pick=r"  \S", skip="."),
+        Body(until=r"Goroutine \d|={18}", pick=r"  \S", skip="."),
     ),
     failed_test(
         r"==\d+== (?:.* are )?(?P<message>(?:Invalid (?:read|write|free)|Mismatched free"
@@ -114,7 +114,7 @@ RULES = (
         r"\s*thread '.*' (?:\(\d+\) )?panicked at",
         "thread 'main' panicked at src/main.rs:9:5:\nno such key",
         Role.FAILURE,
-        body=Body(most=200, until=r"note: |stack backtrace|test |\s*thread '|FAILED$|ok$|error: "),
+        body=Body(until=r"note: |stack backtrace|test |\s*thread '|FAILED$|ok$|error: "),
     ),
     ending(
         Kind.UNKNOWN,

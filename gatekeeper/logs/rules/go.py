@@ -86,7 +86,6 @@ RULES = (
         r"(?:FAIL|PANIC): (?P<path>\S+\.go):(?P<line>\d+): (?P<test>\w+\.\w+)$",
         "FAIL: sum_test.go:9: Sums.TestAdds\n... obtained int = 2\n... expected int = 3",
         Body(
-            most=400,
             closed=True,
             until="-{70}$|OOPS: |(?:PASS|START|SKIP): ",
             pick=r"\.\.\. |    \S",

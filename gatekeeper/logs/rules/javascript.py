@@ -28,8 +28,7 @@ KEYWORDS = keywords(
 
 _SCRIPT = r"\S+\.(?:[cm]?[jt]sx?|vue|svelte|coffee)"
 _BROWSER = r"Chrom|HeadlessChrome|Firefox|PhantomJS|(?:Mobile )?Safari|Electron|Edge|IE |Opera"
-_DEEPER = Body(most=400, indented=True)
-_JEST = _DEEPER._replace(in_suite=" › ")
+_JEST = INDENTED._replace(in_suite=" › ")
 
 RULES = (
     notice(r"\s*not ok .*# (?i:todo|skip)", "not ok 3 - rounds # TODO"),
@@ -65,7 +64,7 @@ RULES = (
         rf" *FAIL +(?:\S+ +){{0,3}}?(?P<test>(?P<path>{_SCRIPT}) (?:> .*|\[ .* \]))",
         " FAIL  src/sum.test.ts > sum > adds\nAssertionError: expected 2 to be 3\n"
         " ❯ src/sum.test.ts:4:9",
-        Body(most=200, until=r"(?:⎯){3}"),
+        Body(until=r"(?:⎯){3}"),
     ),
     started(r" RUN +v\d+\.\d+", " RUN  v3.1.0 /src"),
     notice(
@@ -112,7 +111,6 @@ RULES = (
         r"(?: # (?:time|in |\d).*)?$",
         "not ok 2 - adds\n  ---\n  error: 'expected 3'\n  ...",
         Body(
-            most=200,
             within=r"\s+\S|#(?! Subtest| tests| pass| fail| ok$)",
             # Dots at the depth of a value stand for lines left out of a diff.
             until=r"(?!(?: {4})+\.)\s*(?:\.\.\.$|ok \d|1\.\.\d|# Subtest)",
@@ -132,7 +130,7 @@ RULES = (
     failed_test(
         r" *✖ (?P<test>.*) \([\d.]+m?s\)$",
         "✖ adds (1.2ms)\n  AssertionError [ERR_ASSERTION]: 2 == 3",
-        _DEEPER,
+        INDENTED,
     ),
     failed_test(
         r"● (?P<test>\S.* › .*)",
@@ -188,7 +186,7 @@ RULES = (
     failed_test(
         rf"(?:{_BROWSER})[^(]*\(.*?\) (?P<test>[^:].*) FAILED$",
         "Firefox 120.0 (Linux x86_64) sum adds FAILED\n\tExpected 2 to be 3.",
-        _DEEPER,
+        INDENTED,
     ),
     notice(r".*: Executed \d+ of \d+", "Firefox 120.0 (Linux): Executed 3 of 9 (1 FAILED)"),
     finished(

@@ -199,6 +199,8 @@ RULES = (
         "  JUnit Jupiter:SumTest:adds()\n    => org.opentest4j.AssertionFailedError: not 3",
         Body(indented=True, ends_with_stack=True, skip=r" +\w+Source \["),
     ),
+    finished(r"\[ +(?P<failed>\d+) tests failed +\]", "[         1 tests failed          ]"),
+    notice(r"\[ +\d+ (?:tests|containers) \w+ +\]", "[         0 containers failed     ]"),
     failed_test(
         r" *Test (?P<test>\S.*\)) FAILED(?:: (?P<message>.*)| \(.*\))?$",
         "  Test adds() FAILED\n  java.lang.AssertionError: not 3",
@@ -215,7 +217,6 @@ RULES = (
         r"Testcase: (?P<test>\S.*) took [\d.,]+ sec",
         "Testcase: adds took 0.1 sec\n\tFAILED\nnot 3\n\tat app.SumTest.adds(SumTest.java:9)",
         Body(
-            most=400,
             until="Testcase: ",
             ends_with_stack=True,
             requires=r"\s+(?:FAILED|Caused an ERROR)",
@@ -230,7 +231,7 @@ RULES = (
     failed_test(
         r"(?:\[info\] +)?- (?P<test>.*?) \*\*\* FAILED \*\*\*",
         "[info] - adds *** FAILED ***\n[info]   2 did not equal 3 (SumSpec.scala:9)",
-        Body(most=12, within=r"(?:\[info\])?  +[^\s-]"),
+        Body(within=r"(?:\[info\])?  +[^\s-]"),
     ),
     failed_test(
         r"(?:\[info\] )?(?P<test>\S+) \*\*\* ABORTED \*\*\*",

@@ -102,7 +102,7 @@ RULES = (
     lint(
         r"== \[(?P<path>.*)\] FAIL$",
         "== [sums.sql] FAIL\nL:   9 | P:   5 | CP01 | Keywords must be upper case.",
-        Body(most=400, within=r"L: |\s+\| "),
+        Body(within=r"L: |\s+\| "),
     ),
     lint(
         PATH + r": line (?P<line>\d+), col \d+, [^W]", "sum.js: line 9, col 5, Missing semicolon."
@@ -141,14 +141,14 @@ RULES = (
     lint(
         r"diff --git a/(?P<path>\S+)",
         "diff --git a/sum.py b/sum.py\n@@ -1 +1 @@\n-x=1\n+x = 1",
-        Body(most=400, within=r"[ +@\\-]|index |(?:new|old|deleted) ", pick=r"[+-]"),
+        Body(within=r"[ +@\\-]|index |(?:new|old|deleted) ", pick=r"[+-]"),
         weight=-2,
     ),
     Rule(
         r"\+\+\+ (?P<path>[^\s=]+)(?:\t.*)?$",
         "--- want.txt\n+++ sums.txt\n@@ -1 +1 @@\n-3\n+2",
         Role.FAILURE,
-        body=Body(most=400, within=r"[ +@\\-]", until="--- ", pick="[+-]", requires="@@ "),
+        body=Body(within=r"[ +@\\-]", until="--- ", pick="[+-]", requires="@@ "),
         weight=-2,
     ),
     notice(

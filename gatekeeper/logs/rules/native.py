@@ -97,12 +97,12 @@ RULES = (
     failed_test(
         PLACE + r": FAILED:",
         f"{'-' * 79}\nadds\n{'-' * 79}\nsum_test.cpp:9: FAILED:\n  REQUIRE( sum(1, 2) == 3 )",
-        Body(most=200, within=r"\s|with |due to", title=r"-{79}\n(?P<test>\S.*(?:\n .*)*)\n-{79}"),
+        Body(within=r"\s|with |due to", title=r"-{79}\n(?P<test>\S.*(?:\n .*)*)\n-{79}"),
     ),
     failed_test(
         PLACE + r": (?:FATAL )?ERROR: (?P<message>(?:CHECK|REQUIRE|test case [A-Z]).*)",
         "TEST CASE:  adds\nsum_test.cpp:9: ERROR: CHECK( sum(1, 2) == 3 ) is NOT correct!",
-        Body(most=200, within=r"\s", title=r"TEST CASE: +(?P<test>.*(?:\n .*)*)"),
+        Body(within=r"\s", title=r"TEST CASE: +(?P<test>.*(?:\n .*)*)"),
     ),
     finished(
         r"(?:\[doctest\] )?test cases: .*failed|\*\*\* \d+ failures? (?:is |are )?detected",
@@ -192,7 +192,7 @@ RULES = (
     failed_test(
         r"---- (?P<test>.*) stdout ----$",
         "---- sums::adds stdout ----\nthread 'sums::adds' panicked at src/lib.rs:9:5:\nnot 3",
-        Body(most=200, until=r"failures:$", begins=r"thread '|Error: ", ends_with_stack=True),
+        Body(until=r"failures:$", begins=r"thread '|Error: ", ends_with_stack=True),
     ),
     mention(r"test (?P<test>.*) \.\.\. FAILED$", "test sums::adds ... FAILED"),
     mention(r"(?P<test>\S.*) --- FAILED$", "sums::adds --- FAILED"),

@@ -30,7 +30,7 @@ _TESTTHAT = Body(most=8, until=r" *(?:Backtrace|\[ FAIL|(?:─|-){20}|══|Err
 PERL_TEST = failed_test(
     r" *#\s+Failed test (?:'(?P<test>.*)'|at )",
     "#   Failed test 'adds'\n#   at t/sum.t line 9.\n#          got: '2'",
-    Body(most=12, within=r" *#\s\s"),
+    Body(within=r" *#\s(?!Looks like|Subtest)"),
 )
 # A test's number changes as others are added, so it counts only where the test has no name.
 PERL_NUMBERS = vague(
@@ -53,7 +53,6 @@ RULES = (
         r" *(?:\d+\) )?(?:Failure|Error):$",
         "  1) Failure:\nSumTest#test_adds [test/sum_test.rb:9]:\nExpected: 3\n  Actual: 2",
         Body(
-            most=100,
             until=r"\d+ (?:runs|tests), |(?:bin/)?rails test|[.EFS]+$",
             ends_with_stack=True,
             shape=Shape.NAMED_BELOW,
@@ -63,7 +62,7 @@ RULES = (
     failed_test(
         r"(?:Failure|Error): (?P<test>test\S.*?\([\w:]+\))(?::(?P<message>.*))?$",
         "Failure: test_adds(SumTest)\ntest/sum_test.rb:4:in `test_adds'\n<3> expected but was <2>",
-        Body(until="={20}", skip=r" +\d+: |  => \d+: "),
+        Body(until="={20}", skip=r" +\d+: "),
     ),
     finished(
         r"\d+ (?:runs|tests), \d+ assertions, (?P<failed>\d+) failures, (?P<errors>\d+) errors"
@@ -125,14 +124,13 @@ RULES = (
         r"\d+\) (?P<test>Scenario: .*?)(?: \(attempt \d+\))? # (?P<path>\S+):(?P<line>\d+)$",
         "1) Scenario: Adding # features/sum.feature:3\n   ✖ Then it is 3 # steps.js:9\n"
         "       AssertionError: 2 == 3",
-        Body(most=200, within=" ", skip=" +(?:✔|-) "),
+        Body(within=" ", skip=" +(?:✔|-) "),
     ),
     failed_test(
         r" {0,4}\d+\)(?: |$)(?P<test>.*)",
         "  1) Sum adds\n     Failure/Error: expect(sum).to eq 3\n       expected: 3\n"
         "     # ./spec/sum_spec.rb:4",
         Body(
-            most=200,
             shape=Shape.NUMBERED,
             until=r" *\d+\)(?: |$)|Finished in |Randomized with|(?!\.{3}$)[.*]+$|Pending:",
             ends_with_stack=True,
@@ -165,11 +163,10 @@ RULES = (
         r"\(fail\) (?P<test>.*?)(?: \[[\d.]+m?s\])?$",
         "error: expect(received).toBe(expected)\n(fail) sum > adds [0.2ms]",
         Body(
-            most=200,
             before=True,
             closed=True,
             until=r"\((?:fail|pass|skip|todo)\) |\S+\.[cm]?[jt]sx?:$|\d+ tests? failed:",
-            begins=r"error: |\w*Error: ",
+            begins=r" *\d+ \| |error: |\w*Error: ",
         ),
     ),
     ending(

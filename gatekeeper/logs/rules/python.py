@@ -53,14 +53,13 @@ PYTEST_SECTION = Body(
     # So are doctests, plugins' own checks, and `pytest.fail(pytrace=False)`, as plain text.
     unless_marked=(
         r"E(?: {3}|$)|> {3}|Traceback \(most|  [+|] |    def ",
-        Body(most=200, skip=r"\d{3,}(?: |$)|\[gw\d|\S+:\d+:(?: in \S+| [\w.]+)?$"),
+        Body(skip=r"\d{3,}(?: |$)|\[gw\d|\S+:\d+:(?: in \S+| [\w.]+)?$"),
     ),
     names=r"worker '\w+' crashed while running '(?P<test>.*)'",
 )
 UNITTEST_SECTION = Body(
     closed=True,
     innermost_last=True,
-    most=300,
     begins="Traceback",
     until=r"={60,}$|(?:FAIL|ERROR): |Ran \d+ test|Std(?:out|err):|-+ >> begin captured",
 )
@@ -123,7 +122,7 @@ RULES = (
     mention(
         rf"{_FAILED}{_NODE} - (?P<message>.*)",
         "FAILED tests/test_a.py::test_sum - assert [2] == [3]\n  At index 0 diff: 2 != 3",
-        Body(most=300, within=r"  | \+ "),
+        Body(within=r"  | \+ "),
     ),
     mention(rf"{_FAILED}{_NODE}$", "[gw0] [ 50%] FAILED tests/test_a.py::test_sum"),
     notice(r"\S+\.py::.* (?:PASSED|SKIPPED|XFAIL|XPASS|RERUN)\b", "a.py::test_error PASSED [ 5%]"),
@@ -183,7 +182,6 @@ RULES = (
         r"\[(?:FAIL|ERROR)\]$",
         "[FAIL]\nTraceback (most recent call last):\nFailTest: 2 != 3\n\nsums.test.Sums.test_adds",
         Body(
-            most=200,
             shape=Shape.NAMED_BELOW,
             requires="Traceback",
             begins=r"(?P<test>\w+(?:\.\w+)+\.test\w*)$",
@@ -205,7 +203,6 @@ RULES = (
         "torch.distributed.errors.ChildFailedError:\nRoot Cause (first observed failure):\n"
         "  exitcode  : -11 (pid: 9)",
         Body(
-            most=400,
             closed=True,
             within=r"[-=]{20}|\S+ FAILED$|Failures:|Root Cause|\[\d+\]:|\s",
             pick=r"  exitcode +: (?!-15 )| {4}.*(?:Error|Exception)\b",

@@ -92,7 +92,7 @@ class Shape(Enum):
 class Body(NamedTuple):
     """The lines after a failure's first line (or `before` it) that hold its message."""
 
-    most: int = 60
+    most: int = 400
     before: bool = False
     # The lines after it too, where `before` is set.
     after: "Body | None" = None
@@ -170,7 +170,7 @@ class Rule:
 
 
 INDENTED = Body(indented=True)
-STACK = Body(most=400, ends_with_stack=True)
+STACK = Body(ends_with_stack=True)
 PATH = r"(?P<path>(?:[A-Za-z]:)?[^\s:()\[\]'\"]+\.[A-Za-z][\w+]*)"
 PLACE = PATH + r":(?P<line>\d+)(?::\d+)?"
 # An infrastructure fault of this weight explains even the test and build failures beside it.
