@@ -6,7 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from gatekeeper.gate.commits import Commit, PickReport
-from gatekeeper.gate.findings import Finding
+from gatekeeper.gate.findings import Finding, Workload
 from gatekeeper.gate.known_issues import KnownIssue
 from gatekeeper.gate.runs import JobKey, Run
 from gatekeeper.gate.verdict import RunRef, Verdict
@@ -44,7 +44,7 @@ class FullRun:
     """A run in which a job passed, and so got to the end of its scripts."""
 
     url: str
-    test_runs: Mapping[str, int]
+    workloads: tuple[Workload, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +65,8 @@ class Baseline:
     # Why it could not be read, if that may pass.
     problem: str | None = None
     private: bool = False
-    # Only looked for where it could show that an excused failure ended a script early.
+    workloads: tuple[Workload, ...] = ()
+    # Only looked for where it could show that an excused failure ended a step early.
     full_run: FullRun | None = None
 
 

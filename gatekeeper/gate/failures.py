@@ -11,6 +11,7 @@ from gatekeeper.gate.facts import Baseline, CiFacts, MainHistory
 from gatekeeper.gate.findings import Finding, Kind, Progress, Reading
 from gatekeeper.gate.known_issues import KnownIssue
 from gatekeeper.gate.runs import ACTIONS, Evidence, Outcome
+from gatekeeper.gate.shortfall import shortfall
 from gatekeeper.gate.verdict import Comparison, Item, Link, Reach
 from gatekeeper.gate.words import count, listing, name_commits, pick_command, shorten
 from gatekeeper.gate.workflows import WorkflowJob, names_linting, names_testing, step_runs_tests
@@ -199,11 +200,7 @@ class Failure:
             return "it stopped before its last test"
         if reading.progress is Progress.NO_TESTS_SEEN and not self._only_lints(reading):
             return "its log does not show that any test ran"
-        full_run = self.baseline and self.baseline.full_run
-        for step_key, ran in reading.test_runs:
-            if full_run and (due := full_run.test_runs.get(step_key, 0)) > ran:
-                return f"it ended after {ran} of the {due} test runs that it makes when it passes"
-        return None
+        return shortfall(reading, self.baseline) if self.baseline else None
 
     def _only_lints(self, reading: Reading) -> bool:
         """A script that lints first stops there too, so the names must bear it out."""

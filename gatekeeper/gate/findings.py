@@ -39,6 +39,16 @@ class Finding:
 
 
 @dataclass(frozen=True, slots=True)
+class Workload:
+    """How much one step ran. A count is zero where there is no need to compare it."""
+
+    # The same in every run of its job.
+    step: str
+    test_runs: int
+    tests: int
+
+
+@dataclass(frozen=True, slots=True)
 class Reading:
     """Every distinct failure of one log, the root cause first."""
 
@@ -49,8 +59,8 @@ class Reading:
     partial: str | None = None
     # Read from test reports alone, not from a log.
     from_report: bool = False
-    # How many runs of tests each step held, where its script hides how many are due.
-    test_runs: tuple[tuple[str, int], ...] = ()
+    # Of the steps whose logs can't show that they left something out.
+    workloads: tuple[Workload, ...] = ()
 
     @property
     def causes(self) -> tuple[Finding, ...]:

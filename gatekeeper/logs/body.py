@@ -22,13 +22,10 @@ _BOUNDARIES = (
     Signal.STOPPED,
     Signal.CASE_BEGAN,
 )
-_CAUSES = (
-    "Caused by: ",
-    "Suppressed: ",
-    "Cause:",
-    "Serialized Error: ",
-    "Errors contained in ",
-    "Message:",
+# What goes on with an error after its stack: a cause, or another of the test's errors.
+_GOES_ON = (
+    r"\s*(?:Caused by: |Suppressed: |Cause:|Serialized Error: |Errors contained in |Message:"
+    r"|\d+\.\d+\) )"
 )
 TITLE_LINES = 100
 GO_LINES = 5000
@@ -116,7 +113,7 @@ class Surroundings:
                 # Node lists an error's fields after its stack, in braces.
                 # A stack that is set left of the message is one that the message quotes.
                 stacked = indent_of(text) >= margin and not text.endswith(" {")
-            elif text.lstrip().startswith(_CAUSES):
+            elif matcher(_GOES_ON)(text):
                 stacked = False
             elif stacked:
                 return

@@ -20,7 +20,7 @@ def combine(*readings: Reading) -> Reading:
         failed_step=next((r.failed_step for r in readings if r.failed_step), None),
         partial=_partial(readings, has_errors=has_errors),
         from_report=bool(reports) and not logs,
-        test_runs=tuple(step for reading in logs for step in reading.test_runs),
+        workloads=tuple(each for reading in logs for each in reading.workloads),
     )
 
 

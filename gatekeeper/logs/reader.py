@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from gatekeeper.gate.findings import Kind, LogRule, Reading
+from gatekeeper.gate.findings import Kind, LogRule, Reading, Workload
 from gatekeeper.logs import limits
 from gatekeeper.logs.aftermath import downloads
 from gatekeeper.logs.combine import combine
@@ -43,7 +43,7 @@ def read_log(chunks: Iterable[bytes], rules: Sequence[LogRule] = ()) -> Reading:
     except limits.LimitReached as limit:
         partial = str(limit)
     readings = log.readings()
-    of_the_whole = Reading(partial=partial, test_runs=tuple(log.test_runs()))
+    of_the_whole = Reading(partial=partial, workloads=tuple(log.workloads()))
     return each_step_early(combine(*readings, of_the_whole), readings)
 
 
@@ -80,7 +80,7 @@ class _Log:
             readings += self._deferred_failures(earlier)
         return [self._with_earlier_outage(readings[0], earlier), *readings[1:]]
 
-    def test_runs(self) -> Iterator[tuple[str, int]]:
+    def workloads(self) -> Iterator[Workload]:
         """Those of the steps that failed, or else of all. Steps that share a name are numbered."""
         steps = self._framing.steps
         worst = min(step.outcome for step in steps)
@@ -88,8 +88,8 @@ class _Log:
         for step in steps:
             names[step.name] += 1
             scan = self._scans.get(step) if step.outcome is worst else None
-            if scan and (runs := scan.tally.runs_to_compare()):
-                yield digest(f"{names[step.name]} {step.name}".encode()), runs
+            if scan and any(counts := scan.tally.counts_to_compare()):
+                yield Workload(digest(f"{names[step.name]} {step.name}".encode()), *counts)
 
     def _with_earlier_outage(self, reading: Reading, earlier: list[Step]) -> Reading:
         """A step can pass although its download failed, and leave the next to miss the file."""

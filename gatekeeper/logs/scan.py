@@ -138,7 +138,9 @@ class Scan:
             if body.in_suite and self._suite and detail.test:
                 detail.test = in_suite(self._suite, body.in_suite, detail.test)
         if groups.get("due"):
-            self.tally.tests_left = number(groups["due"]) - number(groups["ran"])
+            self.tally.tests_left = number(groups["due"]) - number(groups["index"])
+        if groups.get("ran"):
+            self.tally.tests += number(groups["ran"])
         if rule.signal is Signal.FLAKED:
             self.flaked |= dict.fromkeys(_tests_named(groups, detail), window.line_number(at))
         elif rule.signal:

@@ -67,6 +67,8 @@ class Tally:
     planned: str | None = None
     # By the last line that numbered a test, as in "2/9".
     tests_left: int = 0
+    # Those of the runners that a settings file can stop at a failure, without their saying so.
+    tests: int = 0
     # The most failures that one summary counts, and what all count together.
     most_failed: int = 0
     all_failed: int = 0
@@ -143,10 +145,11 @@ class Tally:
             return Progress.STOPPED_EARLY
         return Progress.FINISHED
 
-    def runs_to_compare(self) -> int:
-        """Zero if the script shows how many runs are due, or went on after its last failed one."""
-        went_on = self._runs_at_failure is not None and self.runs > self._runs_at_failure + 1
-        return self.runs if self.runs and not went_on and hides_its_runs(self.script) else 0
+    def counts_to_compare(self) -> tuple[int, int]:
+        """The runs and the tests, unless the script went on after its last failure."""
+        if self._runs_at_failure is not None and self.runs > self._runs_at_failure + 1:
+            return 0, 0
+        return self.runs if self.runs and hides_its_runs(self.script) else 0, self.tests
 
     def _kept_to_plan(self, tail: bytes) -> bool:
         """Bats, for one, prints no summary."""

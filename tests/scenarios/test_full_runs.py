@@ -1,4 +1,4 @@
-"""A script such as tox's ends at a failed test run, and only a pass shows that more were due."""
+"""A script such as tox's ends at a failure, and only a pass shows that more was due."""
 
 import pytest
 
@@ -34,7 +34,7 @@ def test_an_excuse_does_not_cover_the_runs_that_were_left(world):
 
     item = world.item(pr, "untested")
     assert item.summary.endswith(
-        "it ended after 2 of the 3 test runs that it makes when it passes."
+        "it ended after 2 of the 3 runs of tests that it has when it passes."
     )
     assert str(job.id) in item.links[0].url
     assert pr.gate.state == "blocked"
@@ -49,6 +49,41 @@ def test_a_script_that_got_to_its_end_is_excused(world, output, due):
     passes(world, PASSED * due).finish()
 
     assert world.gate(pick_on_broken_branch(world, output)).state == "ready"
+
+
+@pytest.mark.parametrize(
+    ("passed", "failed"),
+    [
+        (
+            "100 examples, 0 failures",
+            "  1) Sum adds\n     Failure/Error: no\n{} examples, 1 failure",
+        ),
+        ("  100 passing (1s)", "  {} passing (1s)\n  1 failing\n  1) adds:\n     Error: no"),
+        (
+            "OK (100 tests, 9 assertions)",
+            "1) Sum::adds\nno\nTests: {}, Assertions: 9, Failures: 1.",
+        ),
+        ("Ran 100 tests in 1s", "FAIL: test_adds (Sums)\nKeyError\nRan {} tests in 1s"),
+    ],
+    ids=["RSpec", "Mocha", "PHPUnit", "unittest"],
+)
+@pytest.mark.parametrize(("ran", "state"), [(40, "blocked"), (98, "ready")])
+def test_a_runner_that_its_settings_stop_in_silence(world, passed, failed, ran, state):
+    passes(world, f"{passed}\n", script="rspec").finish()
+    pr = pick_on_broken_branch(world, f"{failed.format(ran)}\n", script="rspec")
+
+    assert world.gate(pr).state == state
+
+
+def test_a_pr_may_run_less_than_a_push_does(world):
+    passes(world, PASSED * 2).finish()
+    commit(world)
+    on_branch = logs.step("tox", PASSED + FAILED, exit_code=1)
+    world.repo.start_run("CI", RELEASE).finish(failing={"test": on_branch})
+    pr = world.open_pick()
+    pr.start_run("CI").finish(failing={"test": logs.step("tox", FAILED, exit_code=1)})
+
+    assert world.gate(pr).state == "ready"
 
 
 def test_the_job_may_have_passed_in_a_run_that_did_not(world):

@@ -78,8 +78,9 @@ RULES = (
         r"|Summary of all failing tests| ❯ .*\d+ failed|✖ failing tests:|FAILED TESTS:$| +→ ",
         "Test Suites: 1 failed, 1 total",
     ),
-    finished(r" *\d+ passing \(| +\d+ passed \(|ok \| \d+ passed", "  11 passing (40ms)"),
-    follows(r" +(?P<failed>\d+) fail(?:ing|ed)$", "  1 failing"),
+    finished(r" *(?P<ran>\d+) passing \(| +\d+ passed \(|ok \| \d+ passed", "  11 passing (40ms)"),
+    follows(r" +(?P<ran>(?P<failed>\d+)) failing$", "  1 failing"),
+    follows(r" +(?P<failed>\d+) failed$", "  1 failed"),
     failed_test(
         rf" +\d+\) (?P<test>(?:\[.*?\] › )?(?P<path>{_SCRIPT}):(?P<line>\d+):\d+ › .*?)"
         r"(?: (?:─)+)?$",
@@ -190,7 +191,8 @@ RULES = (
     ),
     notice(r".*: Executed \d+ of \d+", "Firefox 120.0 (Linux): Executed 3 of 9 (1 FAILED)"),
     finished(
-        r"\d+ (?:specs?|examples?|tests?|doctests?, \d+ tests?), (?P<failed>\d+) failures?",
+        r"(?P<ran>\d+) (?:specs?|examples?|tests?|doctests?, \d+ tests?), "
+        r"(?P<failed>\d+) failures?",
         "12 specs, 1 failure",
     ),
     notice(

@@ -26,7 +26,7 @@ KEYWORDS = keywords(
     "target(s) in",
 )
 
-_INDEX = r" *(?P<ran>\d+)/(?P<due>\d+) "
+_INDEX = r" *(?P<index>\d+)/(?P<due>\d+) "
 
 
 def _output(until: str) -> Body:

@@ -65,8 +65,8 @@ RULES = (
         Body(until="={20}", skip=r" +\d+: "),
     ),
     finished(
-        r"\d+ (?:runs|tests), \d+ assertions, (?P<failed>\d+) failures, (?P<errors>\d+) errors"
-        r"|\d+ failures, \d+ errors\.",
+        r"(?P<ran>\d+) (?:runs|tests), \d+ assertions, (?P<failed>\d+) failures, "
+        r"(?P<errors>\d+) errors|\d+ failures, \d+ errors\.",
         "12 runs, 20 assertions, 1 failures, 0 errors, 0 skips",
     ),
     failed_test(
@@ -85,8 +85,8 @@ RULES = (
         Body(until=r"FAILURES!|ERRORS!|--$|OK, but", ends_with_stack=True),
     ),
     finished(
-        r"Tests: \d+, Assertions: \d+(?:, Errors: (?P<errors>\d+))?(?:, Failures: (?P<failed>\d+))?"
-        r"|OK \(\d+ tests?",
+        r"(?:Tests: |OK \()(?P<ran>\d+)(?: tests?|, Assertions: \d+"
+        r"(?:, Errors: (?P<errors>\d+))?(?:, Failures: (?P<failed>\d+))?)",
         "Tests: 12, Assertions: 20, Failures: 1.",
     ),
     follows(r"!*(?:FAILURES|ERRORS)!+$|There (?:was|were) \d+ (?:failure|error)s?:", "FAILURES!"),

@@ -216,7 +216,7 @@ RULES = (
         Body(most=6, indented=True, pick=" +Location: "),
     ),
     notice(r".* \.\.\. (?:ok|skipped|expected failure|ignored)\b", "test_error (t.T) ... ok"),
-    finished(r"Ran \d+ tests? in ", "Ran 12 tests in 0.4s"),
+    finished(r"Ran (?P<ran>\d+) tests? in ", "Ran 12 tests in 0.4s"),
     follows(
         r"FAILED \((?:\w+=\d+, )*?(?:failures=(?P<failed>\d+)(?:, )?)?"
         r"(?:errors=(?P<errors>\d+))?[\w=, ]*\)",

@@ -2,8 +2,8 @@
 
 Named groups: `test` (with `owner` before it), `path` and `line`, `message`, `suite`, `command`,
 `failed` and `errors` (a runner's counts), `done` and `total` (the counts that should add up, and
-their sum), `ran` and `due` (a test's number, and that of the last), and `target`
-(what a tool gave up on, finished, or is to reach).
+their sum), `index` and `due` (a test's number, and the last one's), `ran` (how many tests a runner
+that may stop in silence ran), and `target` (what a tool gave up on, finished, or is to reach).
 """
 
 import re

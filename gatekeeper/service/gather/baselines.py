@@ -166,6 +166,7 @@ class BaselineSearch:
             expires_at=own.run.started_at + timedelta(days=self.checkout.policy.baseline_days),
             failed=own.failed,
             findings=findings_of(own) + moved,
+            workloads=evidence.reading.workloads if evidence and evidence.reading else (),
             problem=evidence.problem if evidence and evidence.retry else None,
             private=any(each.job.evidence and each.job.evidence.private for each in (own, *shards)),
         )

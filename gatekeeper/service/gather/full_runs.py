@@ -1,4 +1,4 @@
-"""A script that stops at a failure does not say what it left out. A run that passed does."""
+"""A script or runner that stops at a failure may not say what it left out. A pass shows it."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -26,8 +26,8 @@ class FullRunSearch:
         evidence = self._reader.read_one(passed)
         if evidence.retry and evidence.problem and not evidence.gone:
             raise Unavailable(evidence.problem)
-        test_runs = dict(evidence.reading.test_runs) if evidence.reading else {}
-        return FullRun(passed.job.url or passed.run.url, test_runs)
+        workloads = evidence.reading.workloads if evidence.reading else ()
+        return FullRun(passed.job.url or passed.run.url, workloads)
 
     def _pass_of(self, name: str) -> Execution | None:
         # A pipeline that passed as a whole is found without listing the jobs of those between.
@@ -41,6 +41,6 @@ class FullRunSearch:
 def _hangs_on_it(failure: Execution, baseline: Baseline) -> bool:
     """Whether the failure would otherwise be excused, with nothing known to be left."""
     reading = usable_reading(failure.job.evidence)
-    if not (reading and reading.test_runs and reading.progress is Progress.FINISHED):
+    if not (reading and reading.workloads and reading.progress is Progress.FINISHED):
         return False
     return reading.fingerprints <= {finding.fingerprint for finding in baseline.findings}
