@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice, takewhile
 
 from gatekeeper.logs.detail import Detail, Line, any_matches, detail_of, indent_of, named
@@ -59,8 +60,8 @@ class Surroundings:
             name, read = named((text for _, text in self._lines(at, first, body)), body.begins)
             self.lines_read += read
             return Detail(test=name) if name else None
-        if body.shape is Shape.CTEST and (output := self._ctest_output(at, first)):
-            return Detail([VERBOSE_OUTPUT, *output[-PROGRAM_LINES:]], test=test)
+        if body.shape is Shape.CTEST and (verbose := self._ctest_output(at, first)):
+            return replace(verbose, test=test)
         if body.title:
             test = self._title(at, body.title)
         source = self._lines(at, first, body)
@@ -152,8 +153,8 @@ class Surroundings:
         self._file = (at, path)
         return path
 
-    def _ctest_output(self, at: int, verdict: str) -> list[str]:
-        """The lines that bear the test's number, unless a known runner speaks in them."""
+    def _ctest_output(self, at: int, verdict: str) -> Detail | None:
+        """The lines that bear the test's number. A known runner in them speaks for itself."""
         label = verdict.partition("#")[2].partition(":")[0].encode() + b": "
         data, earliest = self._window.data, max(self._start, at - CTEST_BYTES)
         opening = data.rfind(label + b"Test timeout computed", earliest, at)
@@ -161,15 +162,16 @@ class Surroundings:
         while opening > 0 and data[opening - 1 : opening].isdigit():
             opening = data.rfind(label + b"Test timeout computed", earliest, opening)
         if opening < 0:
-            return []
+            return None
         lines = list(self._window.after(self._window.line_end(opening, at), at))
         self.lines_read += len(lines)
         own = [
             (n, line) for n, line in lines if label in _LABEL.findall(data, n, n + LABEL_BYTES)[:1]
         ]
         if any(n in self._hits and self._hits[n][1].is_specific for n, _ in own):
-            return []
-        return [as_text(line) for _, line in own]
+            return Detail()
+        output = [as_text(line) for _, line in own[-PROGRAM_LINES:]]
+        return Detail([VERBOSE_OUTPUT, *output]) if output else None
 
     def _go_lines(self, at: int, below: list[Line], test: str | None) -> list[Line]:
         if own := list(without_subtests(below)):

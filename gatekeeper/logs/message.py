@@ -10,7 +10,7 @@ from gatekeeper.logs.amounts import without_numbers
 from gatekeeper.logs.fingerprint import digest
 from gatekeeper.logs.lasting import lasting
 from gatekeeper.logs.redact import redact
-from gatekeeper.logs.statements import goes_on, marked_as_jest_does
+from gatekeeper.logs.statements import goes_on, is_frame_of_test, marked_as_jest_does
 
 LINE_LENGTH = 1000
 MESSAGE_LINES = 12
@@ -28,7 +28,7 @@ _SCENERY = re.compile(
     _FRAME_PATTERN + r"|\s*+(?:File \".*\", line \d+,|Traceback \(most|\d+ *\|(?: |$)|[\^~ ]+$"
     r"|\|[-^~_|/ ]*$|[-=_*]{5,}$|(?:_ ){5}|⎯|Error Message:$|travis_(?:time|fold):)"
 )
-_QUOTING = re.compile(r'( +)File ".*", line \d+(?:,( in test)?|$)')
+_QUOTING = re.compile(r'( +)File ".*", line \d+(?:,|$)')
 _GROUP = re.compile(r" *\+ Exception Group Traceback| *\| [\w.]*Group: ")
 _GROUP_MARGIN = re.compile(r" *(?:\| ?|\+[-+].*|\+ Exception Group.*)")
 # Such an exception has only the method that threw it to tell it from another.
@@ -75,10 +75,10 @@ def gist(lines: list[str]) -> list[str]:
     kept: list[str] = []
     quoted, indent, of_test = None, "", False
     for line in _without_group_margins(marked_as_jest_does(lines)):
-        # Python quotes the source under each frame. The test's quote and the last say what failed.
+        # Python quotes the source under each frame. The test's own and the last say what failed.
         if frame := _QUOTING.match(line):
             kept += [quoted] if quoted and of_test else []
-            quoted, indent, of_test = "", frame[1] + "  ", bool(frame[2])
+            quoted, indent, of_test = "", frame[1] + "  ", is_frame_of_test(line)
         elif quoted is not None and line.startswith(indent):
             if not quoted or goes_on(quoted[:LINE_LENGTH]):
                 quoted += line.rstrip("^~ ")

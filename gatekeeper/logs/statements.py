@@ -6,7 +6,9 @@ from itertools import pairwise
 
 STATEMENT_LINES = 6
 
-_SHORT_FRAME = re.compile(r"\S+:\d+: in (\S+)$")
+_SHORT_FRAME = re.compile(r"\S+:\d+: in \S+$")
+# A test's own frame, or that of a helper in a file of tests.
+_OF_A_TEST = re.compile(r" in test|(?:^|[/\\\"])(?:test\w*|\w+_test)\.py\b")
 # A quoted line and what follows it, as Vitest and Bun, and then test-unit, point at it.
 _POINTED_AT = re.compile(r" *\d+(?:\| (.*)\n *\|| \| (.*)\n) *\^$| *=> +\d+: (.*)")
 
@@ -23,9 +25,9 @@ def marked_as_pytest_does(lines: list[str]) -> list[str]:
             if last:
                 _mark(marked, last)
             last = None
-        elif at and line.startswith("    ") and (frame := _SHORT_FRAME.match(lines[at - 1])):
+        elif at and line.startswith("    ") and _SHORT_FRAME.match(lines[at - 1]):
             last = at
-            if frame[1].startswith("test"):
+            if is_frame_of_test(lines[at - 1]):
                 _mark(marked, at)
     return marked
 
@@ -35,6 +37,10 @@ def marked_as_jest_does(lines: list[str]) -> Iterator[str]:
         may_be = below.endswith("^") or "=> " in line
         found = _POINTED_AT.match(f"{line}\n{below}") if may_be else None
         yield f"> {found[1] or found[2] or found[3]}" if found else line
+
+
+def is_frame_of_test(frame: str) -> bool:
+    return _OF_A_TEST.search(frame) is not None
 
 
 def goes_on(statement: str) -> bool:

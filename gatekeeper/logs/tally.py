@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from gatekeeper.gate.findings import Finding, Kind, Progress
+from gatekeeper.logs.commands import NO_TESTS
 from gatekeeper.logs.rules.rule import Rule, Signal
-from gatekeeper.logs.script import NO_TESTS, hides_its_runs, runs_asked_for, runs_if_one_failed
+from gatekeeper.logs.script import hides_its_runs, runs_asked_for, runs_if_one_failed
 
 COMMANDS = 20
 _FAILS_FAST = re.compile(
@@ -83,7 +84,6 @@ class Tally:
         if signal is Signal.FINISHED:
             self.finished += 1
             self.runs += 1
-            self.stopped |= self.tests_left > 0
         if signal in (Signal.SUITE_FINISHED, Signal.SUITE_FAILED):
             self._finish_program(subject)
         if signal in (Signal.FINISHED, Signal.BUILT):
@@ -129,7 +129,7 @@ class Tally:
         """`kinds` are those of the step's failures, and `tail` is how its output ends."""
         tests_failed, build_failed = Kind.TEST in kinds, Kind.BUILD in kinds
         finished = self.finished or self._kept_to_plan(tail)
-        if self.stopped or self.started > finished:
+        if self.stopped or self.tests_left > 0 or self.started > finished:
             return Progress.STOPPED_EARLY
         scripts = [self.script, *self.commands]
         gave_up = self.halted and not (self.kept_going or _KEEPS_GOING.search(self.script))

@@ -10,6 +10,7 @@ import pytest
 
 from gatekeeper.logs import read_test_failures
 from tests.logs.logs import explained, failed_step, pytest_run, read, samples_in
+from tests.logs.test_progress import GOOGLETEST
 
 # So that nothing is told apart merely by how the output ends.
 ENDING = "\nStopping the server\n\nSee the manual\nfor what to do\nabout this.\n"
@@ -62,6 +63,16 @@ def test_a_number_that_is_the_error_counts(error):
 )
 def test_a_section_is_part_of_its_tests_name(output):
     assert read(log(output)).causes[0].test == "sums left"
+
+
+def test_a_verbose_ctest_program_is_not_known_by_the_output_of_the_next():
+    def run(next_says):
+        lines = ["Test timeout computed to be: 9", *GOOGLETEST.splitlines()]
+        own = "".join(f"1: {line}\n" for line in lines)
+        verdicts = "1/2 Test #1: cpu ...***Failed  0.1 sec\n{}2/2 Test #2: gpu ...   Passed  0 sec"
+        return own + verdicts.format(next_says)
+
+    assert explained(run("2: using the second device\n"), by=run(""))
 
 
 def test_each_use_of_a_macro_that_fails_counts():
