@@ -35,7 +35,7 @@ _GROUP_MARGIN = re.compile(r" *(?:\| ?|\+[-+].*|\+ Exception Group.*)")
 _BARE = re.compile(r"\s*(?:Caused by: )?(?:[a-z]\w*\.)+\w*Exception$")
 _METHOD = re.compile(r"\s+at (?:\S+/)?([\w.$<>]+)\(")
 _COMPARES = re.compile(
-    r"(?:E {3})?\s*(?:[-+](?![-+])|(?:left|right): |First has \d|.* evaluates to "
+    r"(?:E {3})?\s*+(?:[-+](?![-+])|(?:left|right): |First has \d|.* evaluates to "
     r"|(?i:(?:but )?(?:got|was|want|expected|actual|received|which is))\b|.*, want\b)"
 )
 _TELLING = re.compile(r"(?:E {3})?\s*(?:[\w.$]*(?:Error|Exception|Failed)\b|assert |[Ee]xpect)")
