@@ -1,18 +1,17 @@
 """Merges three versions of one file."""
 
 import stat
+from typing import Literal
 
 from pygit2.enums import ObjectType
-from pygit2.errors import check_error
-from pygit2.ffi import C, ffi
 
 from gatekeeper.picks import referee
 from gatekeeper.picks.attributes import Driver
+from gatekeeper.picks.conflicts import with_both_sides
 from gatekeeper.picks.histogram import Undecided
 from gatekeeper.picks.objects import EMPTY_BLOB, MergedText, Objects, Versions
-from gatekeeper.picks.scratch import OURS, THEIRS
 from gatekeeper.picks.texts import merge_lines
-from gatekeeper.picks.trees import FILE, Entry
+from gatekeeper.picks.trees import Entry
 
 
 def is_binary(data: bytes) -> bool:
@@ -42,7 +41,7 @@ def merge_entries(
         return "both changed a binary file"
     text = _merged(objects, versions)
     if text is None and driver is Driver.UNION:
-        text = referee.merge_file(objects, versions, "union").text
+        text = _with_both_sides(objects, versions, "union")
     if text is None:
         return "both changed" if base else "both added"
     return Entry(mode, objects.make(ObjectType.BLOB, text))
@@ -56,8 +55,7 @@ def merge_text(
         return None
     if (text := _merged(objects, versions)) is not None:
         return MergedText(True, text)
-    marked = _merge_by_libgit2(objects, versions)
-    return referee.merge_file(objects, versions) if marked.clean else marked
+    return MergedText(False, _with_both_sides(objects, versions, "text"))
 
 
 def _texts(
@@ -80,18 +78,9 @@ def _merged(objects: Objects, ids: Versions) -> bytes | None:
     return objects.merged[ids]
 
 
-def _merge_by_libgit2(objects: Objects, ids: Versions) -> MergedText:
-    # pygit2's own wrapper of this call raises on text that is not UTF-8, and cuts it at a NUL.
-    labels = [ffi.new("char[]", label) for label in (b"base", OURS, THEIRS)]
-    sides = [ffi.new("git_index_entry *") for _ in ids]
-    for side, id, label in zip(sides, ids, labels, strict=True):
-        objects.copy_to_scratch(id)
-        ffi.buffer(ffi.addressof(side, "id"))[:] = id
-        side.mode, side.path = FILE, label
-    options = ffi.new("git_merge_file_options *", {"version": 1})
-    result = ffi.new("git_merge_file_result *")
-    check_error(C.git_merge_file_from_index(result, objects.repository._repo, *sides, options))
+def _with_both_sides(objects: Objects, ids: Versions, driver: Literal["text", "union"]) -> bytes:
+    base, ours, theirs = map(objects.blob, ids)
     try:
-        return MergedText(bool(result.automergeable), ffi.buffer(result.ptr, result.len)[:])
-    finally:
-        C.git_merge_file_result_free(result)
+        return with_both_sides(base, ours, theirs, marked=driver == "text")
+    except Undecided:
+        return referee.merge_file(objects, ids, driver).text

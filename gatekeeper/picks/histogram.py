@@ -43,17 +43,25 @@ def edits(old: Lines, new: Lines, counts: Counter[bytes], near: Sequence[Span] =
         if new_end > new_start:
             added[start - gone] = new_end - new_start
         gone += end - start
-    removed = _slid(old, removed, added)
-    added = _slid(new, added, removed)
+    spans = found
+    for lines, groups, others in (old, removed, added), (new, added, removed):
+        if (slid := _slid(lines, groups, others)) != groups:
+            groups.clear()
+            groups |= slid
+            spans = _spans(removed, added)
+            # That can bring equal lines into one edit. Only some versions of git pair them again.
+            for start, end, new_start, new_end in set(spans).difference(found):
+                if not set(old[start:end]).isdisjoint(new[new_start:new_end]):
+                    raise Undecided
+    return spans
+
+
+def _spans(removed: Groups, added: Groups) -> list[Span]:
     spans, gone, come = [], 0, 0
     for kept in sorted(removed.keys() | added.keys()):
         start, new_start = kept + gone, kept + come
         gone, come = gone + removed.get(kept, 0), come + added.get(kept, 0)
         spans.append((start, kept + gone, new_start, kept + come))
-    for start, end, new_start, new_end in set(spans).difference(found):
-        # Sliding can bring equal lines into one edit. Only some versions of git pair them again.
-        if not set(old[start:end]).isdisjoint(new[new_start:new_end]):
-            raise Undecided
     return spans
 
 
@@ -98,7 +106,10 @@ class _Aligner:
         return line is not None and self.new.count(line) == 1
 
     def _best_run(self, span: Span) -> Run:
-        """Rarity goes by the span alone, but the whole file's counts mostly settle it."""
+        """The longest run with a unique line wins, unless repeated lines could make a longer one.
+
+        Rarity goes by the span alone, but the whole file's counts mostly settle it.
+        """
         start, end, new_start, new_end = span
         self._spend((new_end - new_start) // 4)
         run, unseen = self._longest_run(span, self.counts)
@@ -108,8 +119,8 @@ class _Aligner:
         counts = Counter(self.old[start:end])
         if counts.keys().isdisjoint(self.new[new_start:new_end]):
             return NO_RUN
-        run, _ = self._longest_run(span, counts)
-        return run if run[2] else self._rarest_run(span, counts)
+        run, unseen = self._longest_run(span, counts)
+        return run if unseen <= run[2] else self._rarest_run(span, counts)
 
     def _longest_run(self, span: Span, counts: Counter[bytes]) -> tuple[Run, int]:
         """The first longest run with a line that `counts` has once, and a bound on any other run.
@@ -141,7 +152,7 @@ class _Aligner:
         return best, unseen
 
     def _rarest_run(self, span: Span, counts: Counter[bytes]) -> Run:
-        """Where all shared lines repeat, git takes each run that is longer or has a rarer line."""
+        """Git's own way: it takes each run that is longer than the last, or has a rarer line."""
         start, end, j, new_end = span
         best, rarest = NO_RUN, MOST_REPEATS + 1
         while j < new_end:

@@ -1,7 +1,7 @@
 """Asks the git command about the few merges whose outcome hangs on its own choices.
 
-Only git knows which of several equally good renames it takes, how it lines up files that have no
-rare line in common, and how it joins both sides of a conflict.
+Only git knows which of several equally good renames it takes, and how it lines up files that have
+no rare line in common.
 """
 
 from typing import Literal

@@ -1,4 +1,4 @@
-"""A temporary repository, for the objects that libgit2 or git must find on disk."""
+"""A temporary repository, for the objects that git must find on disk."""
 
 import os
 from pathlib import Path

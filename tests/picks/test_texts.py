@@ -2,6 +2,7 @@
 
 import json
 import random
+from contextlib import suppress
 
 import pygit2
 import pytest
@@ -9,6 +10,7 @@ from click.testing import CliRunner
 
 from gatekeeper.cli.commands import pick
 from gatekeeper.picks import audit_range, try_picks
+from gatekeeper.picks.conflicts import with_both_sides
 from gatekeeper.picks.histogram import Undecided
 from gatekeeper.picks.texts import merge_lines
 from tests.picks.repos import RELEASE, picked_from
@@ -17,7 +19,7 @@ from tests.picks.repos import RELEASE, picked_from
 def versions(seed):
     """Three texts, with the repeated lines and moved blocks that diffs disagree over."""
     rng = random.Random(seed)
-    repeated = ["}\n", "\n", "end\r\n", "a\rb\n", "x\n", "y\n"][: rng.randint(1, 6)]
+    repeated = ["}\n", "\n", "a\rb\n", "x\n", "y\n", "end\r\n"][: rng.randint(1, 6)]
     repeated += [f"twice {n}\n" for n in range(rng.choice([0, 0, 20]))]
     rare = rng.choice([0, 0.1, 0.4, 0.7, 0.9])
 
@@ -44,7 +46,7 @@ def versions(seed):
 
 
 def merged_by_git(repo, cases):
-    """Each case as one file of a single merge. None stands for a conflict."""
+    """Each case as one file of a single merge. Gives its text, and if that is clean."""
     base, ours, theirs = (dict(enumerate(side)) for side in zip(*cases, strict=True))
     repo.branch(RELEASE, repo.commit("main", "Base", {str(n): base[n] for n in base}))
     repo.commit(RELEASE, "Ours", {str(n): ours[n] for n in ours})
@@ -52,24 +54,41 @@ def merged_by_git(repo, cases):
     options = "--write-tree", "--name-only", "--no-messages"
     output = repo.git("merge-tree", *options, RELEASE, "main", check=False).stdout
     tree, *conflicts = output.decode().split()
-    files = {blob.name: blob.data for blob in repo.repository[tree]} | dict.fromkeys(conflicts)
-    return [files[str(n)] for n in base]
+    files = {blob.name: blob.data for blob in repo.repository[tree]}
+    return [(relabelled(files[str(n)]), str(n) not in conflicts) for n in base]
+
+
+def relabelled(text):
+    text = text.replace(f"<<<<<<< {RELEASE}".encode(), b"<<<<<<< branch")
+    return text.replace(b">>>>>>> main", b">>>>>>> pick")
 
 
 def test_generated_texts_merge_as_in_git(blank):
     cases, outcomes = [versions(seed) for seed in range(2000)], []
-    for case, expected in zip(cases, merged_by_git(blank, cases), strict=True):
-        try:
-            assert merge_lines(*map(str.encode, case)) == expected, case
-        except Undecided:
-            continue
-        outcomes.append(expected is None)
+    for case, (text, clean) in zip(cases, merged_by_git(blank, cases), strict=True):
+        sides = list(map(str.encode, case))
+        with suppress(Undecided):
+            assert merge_lines(*sides) == (text if clean else None), case
+            assert with_both_sides(*sides, marked=True) == text, case
+            outcomes.append(clean)
     assert len(outcomes) > 1700
     assert 600 < sum(outcomes) < 1200
 
 
 def spelt(letters):
     return "".join(f"{letter}\n" for letter in letters)
+
+
+def test_longer_run_of_repeated_lines_can_displace_one_with_a_unique_line(blank):
+    sides = list(map(spelt, ("ccbacbbcc", "ccbba", "cbzbbcc")))
+    [(text, _)] = merged_by_git(blank, [sides])
+    assert with_both_sides(*map(str.encode, sides), marked=True) == text
+
+
+def test_edit_that_versions_of_git_line_up_differently_is_left_to_git():
+    sides = ("debddceeceec", "dzeeceec", "cdeedbddceeceec")
+    with pytest.raises(Undecided):
+        with_both_sides(*(spelt(side).encode() for side in sides), marked=True)
 
 
 def by_libgit2(repo, *sides):
@@ -89,9 +108,9 @@ DISPUTED = {
 @pytest.mark.parametrize("name", DISPUTED)
 def test_every_command_sides_with_git(blank, name):
     sides = list(map(spelt, DISPUTED[name]))
-    [text] = merged_by_git(blank, [sides])
+    [(text, clean)] = merged_by_git(blank, [sides])
     other = by_libgit2(blank, *sides)
-    assert other != text
+    assert other != (text if clean else None)
     onto, source = blank.tip(RELEASE), blank.tip("main")
     expected = blank.cherry_pick(onto, source)
 
@@ -130,8 +149,14 @@ def test_git_settles_what_is_undecided(blank, name):
     assert trial.tree == blank.cherry_pick(RELEASE, "main")
 
 
+def test_markers_end_as_the_lines_of_their_file_do(blank):
+    merged_by_git(blank, [("a\r\nb\r\n", "a\r\nx\r\n", "a\r\ny\r\n")])
+    [trial] = try_picks(blank.history(), RELEASE, ["main"], with_prerequisites=False)
+    assert trial.conflicts[0].hunks == ("<<<<<<< branch\r\nx\r\n=======\r\ny\r\n>>>>>>> pick\r\n",)
+
+
 def test_union_of_generated_texts_is_as_in_git(blank):
-    cases = [versions(seed) for seed in range(40)]
+    cases = [versions(seed) for seed in range(300)]
     blank.commit("main", "Attributes", {".gitattributes": "* merge=union\n"})
     merged_by_git(blank, cases)
     [trial] = try_picks(blank.history(), RELEASE, ["main"], with_prerequisites=False)
