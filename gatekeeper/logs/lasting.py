@@ -78,8 +78,10 @@ _VOLATILE: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (r"\b0x[0-9a-fA-F]{5,}|@[0-9a-f]{5,8}\b|\$\$Lambda[$/]\w*", "ADDRESS"),
     # GoogleTest prints an object as its bytes, pointers included.
     (r"(?:[0-9A-F]{2}-[0-9A-F]{2} ){2}[0-9A-F]{2}-(?:7[0-9A-F]|5[5-9A-F]|6[0-5]) 00-00", "ADDRESS"),
+    # What begins with two single digits, as 8.9.7.29 does, is likelier to be a version.
     (
-        r"\b\d{1,3}(?:\.\d{1,3}){3}\b(?:(?::|', )\d+)?|(?:localhost'?,?|\]|::1?)[: ]\d{4,5}\b",
+        r"\b(?:\d{2,3}\.\d{1,3}|\d\.\d{2,3}|0\.0)(?:\.\d{1,3}){2}\b(?:(?::|', )\d+)?"
+        r"|\b\d(?:\.\d{1,3}){3}(?::|', )\d+|(?:localhost'?,?|\]|::1?)[: ]\d{4,5}\b",
         "HOST",
     ),
     (r" :\d{5}\b", " :PORT"),

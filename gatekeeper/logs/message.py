@@ -44,8 +44,9 @@ _PLACE = re.compile(
     r"[\s(\"'\[]((?:[A-Za-z]:)?[\w@./\\+-]{1,300}\.[A-Za-z]\w{0,6})"
     r"(?::(?:line )?|\", line |\((?=\d+,\d+\)|\d+\) ?:))(\d{1,9})\b"
 )
-_LIBRARY = re.compile(
-    r"site-packages|node_modules|/lib/python|/rustc/|/gems/|node:|Assert\w*\.java"
+LIBRARY = re.compile(
+    r"(?:site|dist)-packages|[/\\][Ll]ib[/\\]python|<frozen|node_modules|node:|/rustc/|/gems/"
+    r"|libsanitizer|compiler-rt|vg_replace|/usr/include/|Assert\w*\.java"
     r"|at (?:org\.(?:junit|testng)|java|jdk|sun)\."
 )
 
@@ -97,7 +98,7 @@ def gist(lines: list[str]) -> list[str]:
 
 def _method(frame: str) -> str | None:
     found = _METHOD.match(frame)
-    return found[1].rstrip("$0123456789") if found and not _LIBRARY.search(frame) else None
+    return found[1].rstrip("$0123456789") if found and not LIBRARY.search(frame) else None
 
 
 def _without_group_margins(lines: Iterable[str]) -> Iterator[str]:
@@ -122,7 +123,7 @@ def place(lines: Iterable[str]) -> tuple[str | None, int | None]:
     """The first file and line that is not a library's."""
     for line in lines:
         found = _PLACE.search(f" {line}")
-        if found and not _LIBRARY.search(found.string, 0, found.end()):
+        if found and not LIBRARY.search(found.string, 0, found.end()):
             return found[1], int(found[2])
     return None, None
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from gatekeeper.logs.lasting import relative_path
+from gatekeeper.logs.message import LIBRARY
 
 FUNCTIONS = 3
 
@@ -20,9 +21,6 @@ _FRAMES = (
 _RUNTIME_NAME = re.compile(
     r"(?:\w+ )?(?:__|operator |std::|testing[:.]|fuzzer::|runtime\.|debug\.|Py|_Py)"
     r"|(?:panic|raise|abort|gsignal|malloc|calloc|realloc|free|_start|<null>.*|\?\?\?) ?$"
-)
-_RUNTIME_PLACE = re.compile(
-    r"libsanitizer|compiler-rt|vg_replace|/usr/include/|-packages|[/\\][Ll]ib[/\\]python|<frozen"
 )
 _PYTHON_TEST = re.compile(r' +File "(.*\.py)", line \d+,? in (test\w*)$')
 _NO_TEST_FILE = re.compile(r"(?!.*[/\\]tests?[/\\]).*-packages|.*conftest\.py$")
@@ -63,7 +61,7 @@ def running_test(lines: Iterable[str]) -> str | None:
 
 
 def _is_own(frame: re.Match[str]) -> bool:
-    return not (_RUNTIME_NAME.match(frame["name"]) or _RUNTIME_PLACE.search(frame["place"]))
+    return not (_RUNTIME_NAME.match(frame["name"]) or LIBRARY.search(frame["place"]))
 
 
 def _frame(line: str) -> re.Match[str] | None:

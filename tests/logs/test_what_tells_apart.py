@@ -38,6 +38,7 @@ def test_the_word_counts_and_the_number_does_not(output, expected):
     "error",
     [
         "KeyError: 'col{n}'",
+        "ImportError: found cuDNN 8.9.7.{n}",
         "OSError: 0xC000000{n}",
         "RuntimeError: 0x887A000{n}",
         "AssertionError: " + "row " * 300 + "{n}",
