@@ -11,7 +11,7 @@ from gatekeeper.gate.commits import Pick
 from gatekeeper.picks.log import Log
 
 # Change it whenever a commit could be judged differently.
-KIND = "pick-6"
+KIND = "pick-5"
 # Main's tips at the time, and the pick. A merge that needs nothing has none.
 RECORD: TypeAdapter[tuple[tuple[str, ...], Pick | None]] = TypeAdapter(
     tuple[tuple[str, ...], Pick | None]

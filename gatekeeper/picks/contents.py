@@ -1,17 +1,15 @@
 """Merges three versions of one file."""
 
 import stat
-from typing import Literal
 
-from pygit2.enums import ObjectType
+from pygit2.enums import MergeFavor, ObjectType
+from pygit2.errors import check_error
+from pygit2.ffi import C, ffi
 
-from gatekeeper.picks import referee
 from gatekeeper.picks.attributes import Driver
-from gatekeeper.picks.conflicts import with_both_sides
-from gatekeeper.picks.histogram import Undecided
 from gatekeeper.picks.objects import EMPTY_BLOB, MergedText, Objects, Versions
-from gatekeeper.picks.texts import merge_lines
-from gatekeeper.picks.trees import Entry
+from gatekeeper.picks.scratch import OURS, THEIRS
+from gatekeeper.picks.trees import FILE, Entry
 
 
 def is_binary(data: bytes) -> bool:
@@ -36,51 +34,49 @@ def merge_entries(
         return Entry(mode, theirs.id if ours.id == base_id else ours.id)
     if not ours.is_regular:
         return "both changed the " + ("link" if stat.S_ISLNK(mode) else "submodule")
-    versions = _texts(objects, base, ours, theirs, driver)
-    if versions is None:
+    merged = merge_text(objects, base, ours, theirs, driver)
+    if merged is None:
         return "both changed a binary file"
-    text = _merged(objects, versions)
-    if text is None and driver is Driver.UNION:
-        text = _with_both_sides(objects, versions, "union")
-    if text is None:
+    if not merged.clean:
         return "both changed" if base else "both added"
-    return Entry(mode, objects.make(ObjectType.BLOB, text))
+    return Entry(mode, objects.make(ObjectType.BLOB, merged.text))
 
 
 def merge_text(
-    objects: Objects, base: Entry | None, ours: Entry, theirs: Entry
+    objects: Objects, base: Entry | None, ours: Entry, theirs: Entry, driver: Driver = Driver.TEXT
 ) -> MergedText | None:
-    """With its conflicts marked. None for files that are not merged line by line."""
-    if not (versions := _texts(objects, base, ours, theirs, Driver.TEXT)):
-        return None
-    if (text := _merged(objects, versions)) is not None:
-        return MergedText(True, text)
-    return MergedText(False, _with_both_sides(objects, versions, "text"))
-
-
-def _texts(
-    objects: Objects, base: Entry | None, ours: Entry, theirs: Entry, driver: Driver
-) -> Versions | None:
+    """None for files that are not merged line by line."""
     if driver is Driver.BINARY or not (ours.is_regular and theirs.is_regular):
         return None
     ids = base.id if base and base.is_regular else EMPTY_BLOB, ours.id, theirs.id
-    is_text = ids in objects.merged or not any(is_binary(objects.blob(id)) for id in ids)
-    return ids if is_text else None
+    if driver is Driver.UNION:
+        return _merge_blobs(objects, ids, MergeFavor.UNION)
+    if known := objects.merged_by_git.get(ids) or objects.merged_by_libgit2.get(ids):
+        return known
+    if merged := _merge_blobs(objects, ids, MergeFavor.NORMAL):
+        objects.merged_by_libgit2[ids] = merged
+    return merged
 
 
-def _merged(objects: Objects, ids: Versions) -> bytes | None:
-    if ids not in objects.merged:
-        try:
-            objects.merged[ids] = merge_lines(*map(objects.blob, ids))
-        except Undecided:
-            clean, text = referee.merge_file(objects, ids)
-            objects.merged[ids] = text if clean else None
-    return objects.merged[ids]
-
-
-def _with_both_sides(objects: Objects, ids: Versions, driver: Literal["text", "union"]) -> bytes:
-    base, ours, theirs = map(objects.blob, ids)
+def _merge_blobs(objects: Objects, ids: Versions, favor: MergeFavor) -> MergedText | None:
+    # pygit2's own wrapper of this call raises on text that is not UTF-8, and cuts it at a NUL.
+    labels = [ffi.new("char[]", label) for label in (b"base", OURS, THEIRS)]
+    sides = [ffi.new("git_index_entry *") for _ in ids]
+    for side, id, label in zip(sides, ids, labels, strict=True):
+        objects.copy_to_scratch(id)
+        ffi.buffer(ffi.addressof(side, "id"))[:] = id
+        side.mode, side.path = FILE, label
+    options = ffi.new("git_merge_file_options *", {"version": 1, "favor": favor})
+    result = ffi.new("git_merge_file_result *")
+    if error := C.git_merge_file_from_index(result, objects.repository._repo, *sides, options):
+        # Reading them here names the one that is missing.
+        for id in ids:
+            objects.read(id)
+        check_error(error)
     try:
-        return with_both_sides(base, ours, theirs, marked=driver == "text")
-    except Undecided:
-        return referee.merge_file(objects, ids, driver).text
+        # Only a binary file conflicts without markers.
+        if not (result.automergeable or result.len):
+            return None
+        return MergedText(bool(result.automergeable), ffi.buffer(result.ptr, result.len)[:])
+    finally:
+        C.git_merge_file_result_free(result)

@@ -16,7 +16,7 @@ from gatekeeper.picks.text import capped
 from gatekeeper.picks.trees import FILE, SUBMODULE, Change, Entry
 
 LONGEST_DIFFERENCE = 200_000
-MOST_REMEMBERED = 16_384
+MOST_REMEMBERED = 4096
 HUNK_HEADER = re.compile(rb"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@.*\n", re.MULTILINE)
 EDITED_LINE = re.compile(rb"^[-+].*(?:\n\\)?", re.MULTILINE)
 # A row of equals signs alone also underlines headings.

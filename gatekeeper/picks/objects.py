@@ -75,8 +75,8 @@ class Objects:
         self._missing = missing
         self._made = {EMPTY_TREE: (ObjectType.TREE, b""), EMPTY_BLOB: (ObjectType.BLOB, b"")}
         self._copied: set[Id] = set()
-        # None where they conflict.
-        self.merged: dict[Versions, bytes | None] = {}
+        self.merged_by_libgit2: dict[Versions, MergedText] = {}
+        self.merged_by_git: dict[Versions, MergedText] = {}
         self.tree = lru_cache(8192)(self.read)
         self.blob = lru_cache(32)(self.read)
         self.revision = lru_cache(8192)(self._revision)
@@ -134,7 +134,7 @@ class Objects:
             yield
         finally:
             self._made = kept
-            self.merged.clear()
+            self.merged_by_libgit2.clear()
 
     @cached_property
     def scratch(self) -> Scratch:

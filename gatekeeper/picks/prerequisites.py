@@ -8,7 +8,7 @@ and gets more while that is what it lacks, so a sweeping commit is the last reso
 import json
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -21,10 +21,11 @@ from gatekeeper.picks.errors import MissingObject
 from gatekeeper.picks.history import History
 from gatekeeper.picks.merge import Clash, Merged
 from gatekeeper.picks.objects import Id
+from gatekeeper.picks.referee import confirmed
 from gatekeeper.picks.replay import replay
 
 # Change it whenever a search could end differently.
-KIND = "prerequisites-4"
+KIND = "prerequisites-3"
 MOST_PREREQUISITES = 30
 # A set may grow larger than that before it is pruned.
 MOST_CANDIDATES = 45
@@ -115,10 +116,12 @@ class _Search:
 
     def run(self) -> list[str] | None:
         """All the commits to apply: none if no such set was found, and None if a limit was met."""
-        if chosen := self._settle_all():
+        while chosen := self._settle_all():
             chosen = self._pruned(chosen)
-            is_few = len(chosen - self.wanted) <= MOST_PREREQUISITES
-            return self._in_order(chosen) if is_few else None
+            if len(chosen - self.wanted) > MOST_PREREQUISITES:
+                return None
+            if confirmed(self.history.objects, partial(self._applies_afresh, chosen)):
+                return self._in_order(chosen)
         return None if self.times_cramped else []
 
     def _settle_all(self) -> Shas | None:
@@ -205,6 +208,15 @@ class _Search:
 
     def _is_on_branch(self, sha: str) -> bool:
         return self.replay(self.onto, sha) == Merged(self.onto)
+
+    def _applies_afresh(self, chosen: Shas) -> bool:
+        self.replay.cache_clear()
+        tree = self.onto
+        for sha in self._in_order(chosen):
+            if (merged := replay(self.history, tree, sha)).clashes:
+                return False
+            tree = merged.tree
+        return True
 
     def _pruned(self, chosen: Shas) -> Shas:
         for sha in reversed(self._in_order(chosen - self.wanted)):

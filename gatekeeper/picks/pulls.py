@@ -16,6 +16,7 @@ from gatekeeper.picks.log import Log, Logged
 from gatekeeper.picks.named import FindPull, Named, look_up
 from gatekeeper.picks.prerequisites import find_prerequisites
 from gatekeeper.picks.ranges import Range
+from gatekeeper.picks.referee import confirmed
 from gatekeeper.picks.replay import changes_nothing, describe, merge_base_of, merge_commits
 from gatekeeper.picks.sources import Trace, Tracer
 from gatekeeper.picks.text import to_text
@@ -61,7 +62,9 @@ class _Audit:
         self.history, self.main, self.named = main.history, main, named
         self.base, self.head = base, head
         self.own = Log(self.history, [head], [base])
-        self.merged = merge_commits(self.history, base, head)
+        self.merged = confirmed(
+            self.history.objects, lambda: merge_commits(self.history, base, head)
+        )
 
     @cached_property
     def picks(self) -> list[Pick]:
@@ -71,7 +74,7 @@ class _Audit:
         if len(commits) > MOST_COMMITS:
             raise HistoryError(f"The PR has over {MOST_COMMITS:,} commits. Split it.")
         ordinary = [commit for commit in commits if not commit.parents[1:]]
-        traces = self._traces(ordinary)
+        traces = confirmed(self.history.objects, lambda: self._traces(ordinary))
         picks = []
         for sha in self.own.commits:
             if sha in wholesale:

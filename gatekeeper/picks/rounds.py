@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain, repeat
 
 from pygit2.enums import ObjectType
@@ -14,6 +15,7 @@ from gatekeeper.picks.errors import HistoryError
 from gatekeeper.picks.history import History
 from gatekeeper.picks.objects import Revision
 from gatekeeper.picks.prerequisites import find_prerequisites
+from gatekeeper.picks.referee import confirmed
 from gatekeeper.picks.replay import describe, merge_base_of, replay
 
 COMMITTER = "Gatekeeper", "gatekeeper@localhost"
@@ -26,13 +28,14 @@ TRAILER = re.compile(rb"[\w-]+: |\(cherry picked from commit ")
 def try_in_turn(
     history: History, onto: str, shas: Iterable[str], prerequisites: bool, *, quick: bool = False
 ) -> Iterator[Trial]:
-    """Each on top of those that applied. `quick` leaves out hunks, and most merge bases."""
+    """Each on top of those that applied. `quick` leaves out hunks, and git's confirmation."""
     objects, tree = history.objects, history.tree(onto)
     efforts = chain(repeat(THOROUGH, MOST_SEARCHED_THOROUGHLY), repeat(BRIEF))
     deadline = time.monotonic() + SECONDS
     for sha in shas:
         _check_pickable(history, onto, sha, quick)
-        merged, commit = replay(history, tree, sha), history.commit(sha)
+        attempt = partial(replay, history, tree, sha)
+        merged, commit = attempt() if quick else confirmed(objects, attempt), history.commit(sha)
         if merged.clashes:
             needs = Prerequisites()
             if prerequisites:

@@ -1,4 +1,4 @@
-"""A temporary repository, for the objects that git must find on disk."""
+"""A temporary repository, for the objects that libgit2 or git must find on disk."""
 
 import os
 from pathlib import Path
@@ -15,6 +15,7 @@ OURS, THEIRS = b"branch", b"pick"
 SETTINGS = {
     "core.attributesFile": os.devnull,
     "merge.conflictStyle": "merge",
+    "merge.default": "text",
     "merge.renormalize": "false",
 }
 NOBODY = b"Gatekeeper <gatekeeper@localhost> 0 +0000"
@@ -34,9 +35,7 @@ class Scratch:
     def write(self, kind: ObjectType, data: bytes) -> bytes:
         return self._odb.write(kind, data).raw
 
-    def merge(
-        self, base: bytes, ours: bytes, theirs: bytes, *, driver: str
-    ) -> tuple[bytes, list[bytes]]:
+    def merge(self, base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, list[bytes]]:
         """The git command's merge of three trees, and the paths that conflict."""
         parent = b"parent %s\n" % self._commit(base, b"")
         for name, tree in ((OURS, ours), (THEIRS, theirs)):
@@ -44,8 +43,7 @@ class Scratch:
                 self._commit(tree, parent)
             )
         arguments = "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"
-        settings = SETTINGS | {"merge.default": driver}
-        output = run_git(self._folder, *arguments, OURS, THEIRS, settings=settings, fine=(0, 1))
+        output = run_git(self._folder, *arguments, OURS, THEIRS, settings=SETTINGS, fine=(0, 1))
         merged, *conflicts = output.split(b"\0")[:-1]
         return bytes.fromhex(merged.decode()), conflicts
 
