@@ -120,8 +120,10 @@ class ActionsProvider:
 
     def _read_log(self, run: Run, job: Job, rules: Sequence[LogRule]) -> Evidence:
         uploads: set[int] = set()
+        passed = job.outcome is Outcome.PASSED
         try:
-            reading = read_log(note_uploads(self._repo.actions.log(int(job.id)), uploads), rules)
+            chunks = note_uploads(self._repo.actions.log(int(job.id)), uploads)
+            reading = read_log(chunks, rules, passed=passed)
         except Gone:
             return Evidence(problem="Its log has expired on GitHub.", gone=True)
         except NotFound:
@@ -130,7 +132,7 @@ class ActionsProvider:
             return Evidence(problem="GitHub has no log for it.", retry=retry, gone=True)
         except GatekeeperError as error:
             return _trouble(error)
-        if job.outcome is Outcome.PASSED:
+        if passed:
             return Evidence(reading)
         try:
             reports = self._reports.of(run, job, uploads)

@@ -182,7 +182,7 @@ class RemoteProvider(ABC):
             gone = isinstance(error, Missing)
             return Evidence(problem=str(error), retry=True, private=not public, gone=gone)
         return replace(
-            read_sources(self.title, sources, rules),
+            read_sources(self.title, sources, rules, passed=job.outcome is Outcome.PASSED),
             timed_out=job.outcome is Outcome.TIMED_OUT,
             private=not (public or sources.public),
         )

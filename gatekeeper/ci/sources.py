@@ -1,4 +1,4 @@
-"""Reads what an outside provider holds about a failed job, as far as it can be had."""
+"""Reads what an outside provider holds about a job, as far as it can be had."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -25,7 +25,9 @@ class Sources:
     public: bool = False
 
 
-def read_sources(title: str, sources: Sources, rules: Sequence[LogRule]) -> Evidence:
+def read_sources(
+    title: str, sources: Sources, rules: Sequence[LogRule], *, passed: bool
+) -> Evidence:
     notes = logs.read_notes(sources.messages)
     if sources.log is None:
         problem = f"{title} has no log for this job."
@@ -39,12 +41,12 @@ def read_sources(title: str, sources: Sources, rules: Sequence[LogRule]) -> Evid
             size += len(chunk)
             yield chunk
 
-    reading = logs.read_log(chunks(sources.log), rules)
+    reading = logs.read_log(chunks(sources.log), rules, passed=passed)
     if not size:
         cause = troubles[0] if troubles else f"{title} sent an empty one."
         problem, gone = f"The log cannot be read: {cause}", isinstance(cause, Missing)
         return Evidence(problem=problem, retry=True, notes=notes, gone=gone)
-    if tests := list(_until_trouble(sources.tests, troubles)):
+    if not passed and (tests := list(_until_trouble(sources.tests, troubles))):
         reading = logs.combine(reading, logs.read_test_failures(tests))
     if not troubles:
         return Evidence(reading=reading, notes=notes)

@@ -4,7 +4,7 @@ from gatekeeper.gate.facts import Baseline
 from gatekeeper.gate.findings import Reading
 
 # Tests come and go from one commit to the next.
-LEAST_SHARE = 0.95
+LEAST_SHARE, FEW = 0.95, 3
 
 
 def shortfall(reading: Reading, baseline: Baseline) -> str | None:
@@ -16,7 +16,7 @@ def shortfall(reading: Reading, baseline: Baseline) -> str | None:
         failed = [own, *(each for each in baseline.workloads if each.step == full.step)]
         if 0 < max(each.test_runs for each in failed) < full.test_runs:
             return _ended_after(own.test_runs, f"{full.test_runs} runs of tests")
-        if 0 < max(each.tests for each in failed) < LEAST_SHARE * full.tests:
+        if 0 < max(each.tests for each in failed) < min(LEAST_SHARE * full.tests, full.tests - FEW):
             return _ended_after(own.tests, f"{full.tests} tests")
     return None
 

@@ -2,60 +2,72 @@
 
 import re
 
+from gatekeeper.logs.search import matcher
+
 NO_TESTS = re.compile(
     r"skipTests|test\.skip|-x test|--no-run|lint|clippy|fmt|format|mypy|style|flake8"
 )
-# Any command may wrap a runner, as `docker run` and `mpirun` do, unless it is known not to.
-_ONLY_MENTIONS = re.compile(
-    r"^(?:sudo )?(?:echo|printf|cat|cd|pushd|cp|mv|rm|ln|ls|mkdir|touch|chmod|chown|export|source"
-    r"|which|command|type|find|sed|awk|tail|head|tar|zip|git|gh|curl|wget"
-    r"|strip|p?kill|du|for|test|\[+|[.}])\s|\{$"
-    r"|(?:^|\s)(?:(?:un)?install|add|i|sync|grep|\W?import|(?:pip3?|conda|mamba)(?! run))(?:\s|$)"
-)
 _ONLY_ASKS = re.compile(
-    r" (?:--(?:version|help|collect-only|co|list\w*|no-run|notest|show-only)|-N)\b"
+    r" --(?:version|help|collect-only|co|list[\w-]*|no-run|notest|show-only)\b|ctest .*-N\b"
 )
-_OPENS, _CLOSES = r"(?:^|[\s(\"'])", r"(?:[\s)\"']|$)"
-_RUNNER = re.compile(
-    rf"{_OPENS}(?:(?:[^\s=]*bin/)?(?:py\.?test|unittest|jest|vitest|mocha|rspec|phpunit|ctest)"
-    r"|(?:go|cargo|dotnet|bazel|bun|deno|meson|mix|playwright|\S*manage\.py) test"
-    rf"|node --test|cargo nextest run|gotestsum){_CLOSES}"
+_ONLY_MENTIONS = re.compile(
+    r"\W*(?:echo|printf|Write-\w+|cat|cd|cp|mv|rm|ls|mkdir|touch|chmod|export|which|git|p?kill"
+    r"|test|for|elif|grep|sed)\s(?:[^|]|\|\|)*$"
+    r"|(?!.*setup\.py).*\s(?:(?:un)?install|add|build -t|\W?import)\s"
+)
+_WRAPPER = (
+    r"(?:\w+=(?:\"[^\"]*\"|'[^']*'|\S+)|\"?\$[^\s/]+|env|sudo|time|timeout|xvfb-run|mpirun"
+    r"|npx|bunx|yarn|pnpm(?: exec)?|c8|nyc|bundle exec|(?:\S*/)?python[\d.]*|(?:ba)?sh"
+    r"|(?:uv|poetry|pdm|hatch|pipenv|pixi|conda|coverage) run)"
+    r"(?: +(?:--(?:extra|group|with|python|package|source)|-[nWX]) \S+| +-\S+| +\d+[smh]?)*+"
+)
+_CONTAINER = r"docker (?:run|exec) (?!.*\binstall\b)(?:\S+ +)+?"
+_START = rf"\(?(?:{_CONTAINER}|(?>{_WRAPPER} +)*?)(?:(?<=c )[\"'])?"
+_END = r"(?:[\s)\"'>]|$)"
+_RUNNER = (
+    r"(?:[^\s=]*/)?(?:py\.?test|unittest|jest|vitest|mocha|rspec|phpunit|ctest|gotestsum"
+    r"|(?:go|cargo|dotnet|bazel|bun|deno|meson|mix|playwright|manage\.py) test"
+    rf"|node --test|cargo nextest run){_END}"
 )
 # These run whatever they are told to, linters included.
-_TASK = re.compile(
-    rf"{_OPENS}(?:tox|nox|(?:npm|yarn|pnpm|lerna|turbo)(?: run)? test\S*"
+_TASK = (
+    r"(?:tox|nox|(?:npm|yarn|pnpm|lerna|turbo)(?: run)? test\S*"
     r"|make(?: [^\s&]+)*? (?:\S*test|check)"
     r"|(?:\./)?(?:mvnw?|gradlew?)(?: [^\s&]+)*? (?:\S*[Tt]est|check|verify|package|install|build))"
-    rf"{_CLOSES}"
+    rf"{_END}"
 )
-_NAMES_TESTS = re.compile(
-    r"(?<![a-z])(?:(?:run|unit|doc)?tests?|e2e|smoke|check-all|behave|cucumber|cypress|karma|bats)"
-    r"(?![a-z])|[a-z](?:Test|Check)\b"
+_TESTS = r"(?:tests?|e2e|smoke)"
+_NAMED_FOR_TESTS = (
+    r"(?:(?:run[_-]?)?test[\w.-]*"
+    r"|(?!\S*(?:report|upload|publish|cover|stats|build|clean|setup|prepare))"
+    rf"(?:[\w:.-]*[_:-])?{_TESTS}(?:[_:.-][\w:.-]*)?)"
 )
-_SERVES_TESTS = re.compile(
-    r"report|results?\b|upload|publish|cover|codecov|stats|summar|clean|tear|set_?up\w|prepare"
-    r"|venv|stop|down\b|\blogs?\b"
+_OWN = re.compile(
+    # A program, a script that an interpreter is given, a tool's task, or a rarer runner.
+    rf"^(?:\w+=\S* |& |sudo )*(?:\S*[/\\])?{_NAMED_FOR_TESTS}{_END}"
+    r"|(?:python[\d.]*|sh|node|run|\$\S+)(?: -\S+(?: \d+)?)* (?:\S*[/\\])?"
+    rf"(?=\S+\.(?:py|sh|js)\b){_NAMED_FOR_TESTS}{_END}"
+    r"|\b(?:(?:make|ninja)(?: -C \S+)?|just|npm run|yarn|pnpm|rake|hatch(?: run)?|spin|sbt|swift"
+    rf"|xcodebuild|gradlew?|setup\.py(?: \w+)?) (?:{_NAMED_FOR_TESTS}|check-all|\w+Check){_END}"
+    rf"| --(?:target )?test{_END}|\bcypress run|\bkarma start|^(?:behave|cucumber|bats|prove) "
+    # Any other program may be a wrapper, as `srun` is.
+    rf"|[\s\"'](?:{_RUNNER}|{_TASK})"
 )
 
 
 def starts_runner(command: str) -> bool:
-    return _starts(_RUNNER, command)
+    return bool(matcher(_START + _RUNNER)(command)) and not _ONLY_ASKS.search(command)
 
 
 def runs_tests(command: str) -> bool:
-    return starts_runner(command) or (_starts(_TASK, command) and not NO_TESTS.search(command))
-
-
-def _starts(tool: re.Pattern[str], command: str) -> bool:
-    found = tool.search(command)
-    if not found or _ONLY_ASKS.search(command):
-        return False
-    return not _ONLY_MENTIONS.search(f"{command[: found.start()]} ")
+    if matcher(_START + _TASK)(command):
+        return not (NO_TESTS.search(command) or _ONLY_ASKS.search(command))
+    return starts_runner(command)
 
 
 def may_run_tests(command: str) -> bool:
-    """Only its words say so, as in `./ci/gpu_tests.sh` or `just e2e`."""
-    said = re.sub(r" -(?!-test\b(?!-))\S*|\w+=(?:\$\(.*|\$\{\{.*?\}\}|\S*)|[>|].*", "", command)
-    if _SERVES_TESTS.search(said) or NO_TESTS.search(said) or _ONLY_ASKS.search(command):
+    """Only its words say so, as those of `./ci/gpu_tests.sh` or `just e2e` do."""
+    if _ONLY_MENTIONS.match(command) or _ONLY_ASKS.search(command):
         return False
-    return bool(_NAMES_TESTS.search(said)) and not _ONLY_MENTIONS.search(command)
+    # A task that is known by its name has been judged by that.
+    return bool(_OWN.search(command)) and not matcher(_START + _TASK)(command)

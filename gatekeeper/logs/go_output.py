@@ -10,8 +10,8 @@ PRINTED_LINES = 20
 
 _VERDICT = re.compile(r"\s*(?:---|===) (?:FAIL|PASS|SKIP): ")
 _HEADER = re.compile(r"(?:=== (RUN|CONT|NAME|PAUSE) +|(?=Benchmark\S*$))(\S+)")
-_NOT_PRINTED = (" ", "\t", "--- ", "##[")
-_BEFORE_PACKAGE = ("ok  \t", "FAIL\t", "?   \t", "go: ")
+_NOT_PRINTED = (" ", "\t", "--- ", "##[", "go: ", "?   \t")
+_BEFORE_PACKAGE = ("ok  \t", "FAIL\t")
 
 
 def without_subtests(lines: Iterable[Line]) -> Iterator[Line]:

@@ -75,10 +75,14 @@ def gist(lines: list[str]) -> list[str]:
     """The lines that say what went wrong. Those past the first few count through a digest."""
     kept: list[str] = []
     quoted, indent, of_test = None, "", False
+    # However many statements lead to an error, they take none of its room.
+    room = MESSAGE_LINES + sum(line.startswith(">   ") for line in lines)
     for line in _without_group_margins(marked_as_jest_does(lines)):
         # Python quotes the source under each frame. The test's own and the last say what failed.
         if frame := _QUOTING.match(line):
-            kept += [quoted] if quoted and of_test else []
+            if quoted and of_test:
+                kept.append(quoted)
+                room += 1
             quoted, indent, of_test = "", frame[1] + "  ", is_frame_of_test(line)
         elif quoted is not None and line.startswith(indent):
             if not quoted or goes_on(quoted[:LINE_LENGTH]):
@@ -88,12 +92,12 @@ def gist(lines: list[str]) -> list[str]:
             quoted = None
         elif kept and _BARE.match(kept[-1]) and (method := _method(line)):
             kept.append(f"in {method}")
-    if len(kept) <= MESSAGE_LINES:
+    if len(kept) <= room:
         return kept
     # That far down, numbers are mostly those of a dumped log, unless they are being compared.
-    values = "\n".join(filter(_COMPARES.match, kept[MESSAGE_LINES:]))
-    rest = without_numbers("\n".join(kept[MESSAGE_LINES:])) + (values and lasting(values))
-    return [*kept[:MESSAGE_LINES], f"… {digest_word(rest.encode(errors='replace'))}"]
+    values = "\n".join(filter(_COMPARES.match, kept[room:]))
+    rest = without_numbers("\n".join(kept[room:])) + (values and lasting(values))
+    return [*kept[:room], f"… {digest_word(rest.encode(errors='replace'))}"]
 
 
 def _method(frame: str) -> str | None:

@@ -11,6 +11,7 @@ from gatekeeper.logs.combine import combine
 from gatekeeper.logs.conclude import conclude
 from gatekeeper.logs.fingerprint import digest
 from gatekeeper.logs.framing import Framing, Outcome, Span, Step
+from gatekeeper.logs.lasting import lasting
 from gatekeeper.logs.outages import outage_of
 from gatekeeper.logs.policy_rules import PolicyRules
 from gatekeeper.logs.redact import redact
@@ -33,8 +34,13 @@ NAME_LENGTH = 200
 NO_STEP_FAILED = "none of its steps is marked as failed, though these tests failed"
 
 
-def read_log(chunks: Iterable[bytes], rules: Sequence[LogRule] = ()) -> Reading:
-    """Every distinct failure of a log, which is streamed. Safe to call from several threads."""
+def read_log(
+    chunks: Iterable[bytes], rules: Sequence[LogRule] = (), *, passed: bool = False
+) -> Reading:
+    """Every distinct failure of a log, which is streamed. Safe to call from several threads.
+
+    Of a job that `passed`, whatever errors it printed, it only gives how much each step ran.
+    """
     log = _Log(PolicyRules(rules))
     partial = None
     try:
@@ -42,8 +48,8 @@ def read_log(chunks: Iterable[bytes], rules: Sequence[LogRule] = ()) -> Reading:
             log.add(window)
     except limits.LimitReached as limit:
         partial = str(limit)
-    readings = log.readings()
-    of_the_whole = Reading(partial=partial, workloads=tuple(log.workloads()))
+    readings = [] if passed else log.readings()
+    of_the_whole = Reading(partial=partial, workloads=tuple(log.workloads(passed=passed)))
     return each_step_early(combine(*readings, of_the_whole), readings)
 
 
@@ -80,16 +86,17 @@ class _Log:
             readings += self._deferred_failures(earlier)
         return [self._with_earlier_outage(readings[0], earlier), *readings[1:]]
 
-    def workloads(self) -> Iterator[Workload]:
+    def workloads(self, *, passed: bool) -> Iterator[Workload]:
         """Those of the steps that failed, or else of all. Steps that share a name are numbered."""
         steps = self._framing.steps
         worst = min(step.outcome for step in steps)
-        names: Counter[str | None] = Counter()
+        names: Counter[str] = Counter()
         for step in steps:
-            names[step.name] += 1
-            scan = self._scans.get(step) if step.outcome is worst else None
-            if scan and any(counts := scan.tally.counts_to_compare()):
-                yield Workload(digest(f"{names[step.name]} {step.name}".encode()), *counts)
+            # A script's first line may hold a commit or a run's id.
+            names[name := lasting(step.name or "")] += 1
+            is_wanted = passed or (step.outcome is worst and step in self._scans)
+            if is_wanted and any(counts := self._scan(step).tally.counts_to_compare()):
+                yield Workload(digest(f"{names[name]} {name}".encode()), *counts)
 
     def _with_earlier_outage(self, reading: Reading, earlier: list[Step]) -> Reading:
         """A step can pass although its download failed, and leave the next to miss the file."""

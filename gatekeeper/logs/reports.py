@@ -33,12 +33,15 @@ def _marked(lines: list[str]) -> list[str]:
     parts = (list(part) for between, part in groupby(lines, _is_between_causes) if not between)
     marked, any_marked = [], False
     for part in parts:
-        errors = [
-            text[1:].strip() for text in marked_as_pytest_does(part) if _PYTEST_ERROR.match(text)
-        ]
+        picked = filter(_PYTEST_ERROR.match, marked_as_pytest_does(part))
+        errors = [text if text[0] == ">" else text[1:].strip() for text in picked]
         any_marked |= bool(errors)
         marked += errors or part
     return marked if any_marked else []
+
+
+def _unmarked(lines: list[str]) -> list[str]:
+    return [text[1:].strip() if text.startswith(">   ") else text for text in lines]
 
 
 def _doctest(lines: list[str]) -> list[str]:
@@ -79,7 +82,7 @@ class Report:
         raw = error[:ERROR_LENGTH].encode(errors="replace").splitlines()
         lines = [as_text(text) for text in map(clean, raw) if text]
         marked = _marked(lines) or _doctest(lines)
-        message = gist(marked or lines)
+        message = _unmarked(gist(marked)) if marked else gist(lines)
         phase = [text for text in lines[:1] if text.startswith("failed on ")]
         found, path_line = place(lines)
         name = as_text(" ".join(name.split()).encode(errors="replace")) or "(unnamed test)"
@@ -90,7 +93,7 @@ class Report:
                 f"{name}: {headline(message)}" if message else name,
                 "\n".join(message) or name,
                 test=name,
-                excerpt="\n".join(phase + marked if marked else lines[:40]),
+                excerpt="\n".join(phase + _unmarked(marked) if marked else lines[:40]),
                 path=found or path,
                 path_line=path_line,
             )

@@ -12,7 +12,6 @@ from gatekeeper.logs.detail import indent_of
 COMMAND_LENGTH = 500
 UNCOUNTED = sys.maxsize
 
-_HERE_DOCUMENT = re.compile(r" *(?:cat|tee|python[\d.]*) [^<]*<<-? ?['\"]?(\w+)")
 _FUNCTION = re.compile(r"(?m)^(?:function )?([\w-]+) ?(?:\(\) ?)?\{\n((?:\s.*\n)*+)")
 _LOOP = re.compile(
     r"(?m)^(?:for \w+ in ([^;\n]*)|(?>(?:.*\| *)?while .*read )[^;\n]*+)"
@@ -27,10 +26,16 @@ def runs_asked_for(script: str) -> int:
 
 def runs_if_one_failed(script: str) -> int:
     """Where a failure might be excused, a branch that runs tests is taken to be due as well."""
-    commands = list(_commands(_unindented(script)))
+    functions = {
+        name: any(map(runs_tests, _commands(body.split("\n"))))
+        for name, body in _FUNCTION.findall(script)
+    }
+    commands = list(_commands(_unindented(_FUNCTION.sub("", script))))
+    calls = [functions.get(command.partition(" ")[0]) for command in commands]
+    commands = [command for command, call in zip(commands, calls, strict=True) if not call]
     runs = [n for n, command in enumerate(commands) if runs_tests(command)]
     branches = min(filter(None, _runs_by_branch(script)), default=0)
-    nested = max(_rounds(script), _calls(script, commands), branches)
+    nested = max(_rounds(script), calls.count(True), branches)
     # A project's own script may print no summary, so it counts only after the known runners.
     own = sum(map(may_run_tests, commands[runs[-1] + 1 :] if runs else commands))
     return len(runs) + nested + own
@@ -39,21 +44,17 @@ def runs_if_one_failed(script: str) -> int:
 def hides_its_runs(script: str) -> bool:
     """Whether it leaves the running of tests to another script, or to a tool such as tox."""
     commands = list(_commands(_lines(script)))
-    others = [command for command in commands if not starts_runner(command)]
-    return others == commands or any(runs_tests(each) or may_run_tests(each) for each in others)
+    others = (command for command in commands if not starts_runner(command))
+    return not any(map(starts_runner, commands)) or any(
+        runs_tests(each) or may_run_tests(each) for each in others
+    )
 
 
 def _lines(script: str) -> list[str]:
+    """One for each command line, with each branch of an `if` or a `case` indented on its own."""
     joined = re.sub(r"(?:\\|(?<=&&))\n\s*", " ", script)
-    return list(_without_data(re.sub(r"; *(then|else) +", r"\n\1\n  ", joined).split("\n")))
-
-
-def _without_data(lines: list[str]) -> Iterator[str]:
-    rest = iter(lines)
-    for line in rest:
-        yield line
-        if opening := _HERE_DOCUMENT.match(line):
-            next((each for each in rest if each.strip() == opening[1]), None)
+    branched = re.sub(r"; *else +", "\nelse\n  ", re.sub(r"; *then +", "\n  ", joined))
+    return [line.partition(" # ")[0] for line in branched.replace(";;", "\n;;").split("\n")]
 
 
 def _unindented(script: str) -> list[str]:
@@ -64,16 +65,6 @@ def _commands(lines: list[str]) -> Iterator[str]:
     for line in lines:
         if not line.lstrip().startswith(("#", "if ", "case ")):
             yield from (text.strip()[:COMMAND_LENGTH] for text in re.split(r"&&|;", line))
-
-
-def _calls(script: str, commands: list[str]) -> int:
-    """How often the script calls those of its own functions that run tests."""
-    testing = {
-        name
-        for name, body in _FUNCTION.findall(script)
-        if any(map(runs_tests, _commands(body.split("\n"))))
-    }
-    return sum(command.partition(" ")[0] in testing for command in commands if "{" not in command)
 
 
 def _runs_by_branch(script: str) -> Iterator[int]:

@@ -75,7 +75,6 @@ class Tally:
     all_failed: int = 0
     # Each runner's count, over all of its runs. One runner may sum up another's.
     by_runner: Counter[Rule] = field(default_factory=Counter)
-    _runs_at_failure: int | None = None
     _failed_in_suite: int = 0
     _has_verdict: bool = False  # since the last failed test
 
@@ -117,7 +116,6 @@ class Tally:
         if rule.kind is Kind.TEST:
             self._failed_in_suite += 1
             self._has_verdict = False
-            self._runs_at_failure = self.runs
         return True
 
     def count(self, runner: Rule, failed: int) -> None:
@@ -146,9 +144,7 @@ class Tally:
         return Progress.FINISHED
 
     def counts_to_compare(self) -> tuple[int, int]:
-        """The runs and the tests, unless the script went on after its last failure."""
-        if self._runs_at_failure is not None and self.runs > self._runs_at_failure + 1:
-            return 0, 0
+        """The runs, unless the script shows how many are due, and the tests."""
         return self.runs if self.runs and hides_its_runs(self.script) else 0, self.tests
 
     def _kept_to_plan(self, tail: bytes) -> bool:

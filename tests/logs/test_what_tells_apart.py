@@ -93,6 +93,18 @@ def test_a_reported_short_traceback_says_which_statement_failed():
     assert report(4, "assert left") == report(7, "assert left") != report(4, "assert right")
 
 
+def test_long_statements_leave_the_error_its_numbers():
+    def error(inputs):
+        call = ">   load(\n" + "        a=1,\n" * 5 + "    )\n"
+        return f"{call * 3}E   ValueError: the model has {inputs} inputs"
+
+    def report(inputs):
+        return read_test_failures([("test_load", error(inputs))]).fingerprints
+
+    assert report(2) != report(500)
+    assert not explained(f"__ test_load __\n{error(2)}", by=f"__ test_load __\n{error(500)}")
+
+
 def test_unused_snapshots_do_not_hide_behind_a_failed_test():
     known = pytest_run(test_a="KeyError")
     assert not explained(f"2 snapshots unused.\n{known}", by=known)

@@ -42,7 +42,7 @@ def test_an_excuse_does_not_cover_the_runs_that_were_left(world):
 
 @pytest.mark.parametrize(
     ("output", "due"),
-    [(FAILED, 1), (PASSED + FAILED, 2), (FAILED + PASSED, 3)],
+    [(FAILED, 1), (PASSED + FAILED, 2), (FAILED + PASSED, 2)],
     ids=["the only run", "the last run", "it went on"],
 )
 def test_a_script_that_got_to_its_end_is_excused(world, output, due):
@@ -84,6 +84,52 @@ def test_a_pr_may_run_less_than_a_push_does(world):
     pr.start_run("CI").finish(failing={"test": logs.step("tox", FAILED, exit_code=1)})
 
     assert world.gate(pr).state == "ready"
+
+
+def test_one_environment_may_stop_while_the_next_goes_on(world):
+    passes(world, PASSED * 4).finish()
+
+    assert "untested" in world.codes(pick_on_broken_branch(world, FAILED + PASSED * 2))
+
+
+def test_a_test_that_came_with_the_repair_is_no_shortfall(world):
+    failed = "  1) Sum adds\n     Failure/Error: no\n12 examples, 1 failure\n"
+    pr = pick_on_broken_branch(world, failed)
+    commit(world)
+    passes(world, "13 examples, 0 failures\n").finish()
+
+    assert world.gate(pr).state == "ready"
+
+
+def test_a_pass_may_hold_a_step_that_was_allowed_to_fail(world):
+    run = world.repo.start_run("CI", RELEASE)
+    run.job("test").succeed(logs.step("tox", PASSED * 2) + logs.step("upload", "", exit_code=1))
+    run.finish()
+
+    assert "untested" in world.codes(pick_on_broken_branch(world, FAILED))
+
+
+def test_a_step_may_be_named_after_its_commit(world):
+    passes(world, PASSED * 2, script="docker run app:1a2b3c4d5e tox").finish()
+    pr = pick_on_broken_branch(world, FAILED, script="docker run app:9f8e7d6c5b tox")
+
+    assert "untested" in world.codes(pr)
+
+
+def test_a_pass_that_skipped_the_step_is_passed_over(world):
+    passes(world, PASSED * 2).finish()
+    commit(world)
+    passes(world, "", script="echo only docs").finish()
+
+    assert "untested" in world.codes(pick_on_broken_branch(world, FAILED))
+
+
+def test_a_nightly_run_sets_no_bar(world):
+    run = world.repo.start_run("CI", RELEASE, event="schedule")
+    run.job("test").succeed(logs.step("tox", PASSED * 2))
+    run.finish()
+
+    assert world.gate(pick_on_broken_branch(world, FAILED)).state == "ready"
 
 
 def test_the_job_may_have_passed_in_a_run_that_did_not(world):

@@ -74,7 +74,7 @@ RULES = (
     failed_program(
         rf"(?:{_INDEX}| *)Test +#\d+: (?P<test>.*?) \.* *(?:\*\*\*|Subprocess "
         r"|Child )(?P<message>(?:Failed|Exception|Timeout|aborted|killed).*?"
-        r"|Not Run) +[\d.]* sec",
+        r"|Not Run)(?: +[\d.]* sec|$)",
         "1/3 Test #1: sums ........***Failed    0.01 sec",
         _output(
             r" *(?:Start +\d+: |\d+/\d+ Test +#)|\d+% tests passed|test \d+$|Errors while"

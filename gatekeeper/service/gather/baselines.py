@@ -83,8 +83,10 @@ class BaselineSearch:
         try:
             return search(pipeline)
         except Unavailable as error:
-            unknown = Baseline(self.checkout.branch, "", failed=None, problem=error.public)
-            return {each.key: unknown for each in pipeline.failures}
+            return {each.key: self._unknown(error) for each in pipeline.failures}
+
+    def _unknown(self, error: Unavailable) -> Baseline:
+        return Baseline(self.checkout.branch, "", failed=None, problem=error.public)
 
     def _on_branch(
         self, positions: Mapping[str, int], stand_ins: Sequence[StandIn], pipeline: FailingPipeline
@@ -97,7 +99,7 @@ class BaselineSearch:
         earlier = [stop for stop in stops if stop.position >= built_on]
         later = [stop for stop in stops if stop.position < built_on]
         timeline, found = pipeline.timeline(self.reader, self.since), {}
-        full_runs = FullRunSearch(self.reader, stops, self.since)
+        full_runs = FullRunSearch(self.reader, earlier + later[::-1], self.since)
         line = list(positions)
         for failure in pipeline.failures:
             name = failure.job.name
@@ -110,9 +112,20 @@ class BaselineSearch:
                     newest = next(timeline.walk(name, later, MOST_STOPS), None)
                     if newest and newest[1].passed:
                         baseline = replace(baseline, repaired_at=line[newest[0].position])
-                found[failure.key] = replace(baseline, full_run=full_runs.find(failure, baseline))
+                # What a shard holds changes from commit to commit.
+                if pipeline.family(name) == name:
+                    baseline = self._with_full_run(full_runs, failure, baseline, execution)
+                found[failure.key] = baseline
                 break
         return found
+
+    def _with_full_run(
+        self, search: FullRunSearch, failure: Execution, baseline: Baseline, on_branch: Execution
+    ) -> Baseline:
+        try:
+            return replace(baseline, full_run=search.find(failure, baseline, on_branch.run.event))
+        except Unavailable as error:
+            return self._unknown(error)
 
     def _stops(
         self, like: Run, positions: Mapping[str, int], stand_ins: Sequence[StandIn]

@@ -1,46 +1,63 @@
 """A script or runner that stops at a failure may not say what it left out. A pass shows it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
-from itertools import chain
+from itertools import chain, islice
 
 from gatekeeper.errors import Unavailable
 from gatekeeper.gate.executions import Execution
 from gatekeeper.gate.facts import Baseline, FullRun
 from gatekeeper.gate.failures import usable_reading
 from gatekeeper.gate.findings import Progress
+from gatekeeper.gate.runs import ACTIONS, Evidence
 from gatekeeper.service.gather.evidence import EvidenceReader
 from gatekeeper.service.gather.timeline import Stop, Timeline
 
 MOST_STOPS = 10
+# A pass may have skipped the step, or its log may be gone.
+MOST_PASSES = 3
+# Such runs often do more than those of pushes and PRs.
+_SPECIAL_EVENTS = ("schedule", "workflow_dispatch")
 
 
 class FullRunSearch:
     def __init__(self, reader: EvidenceReader, stops: Sequence[Stop], since: datetime) -> None:
+        """`stops` are in the order in which they are to be tried."""
         self._reader, self._stops = reader, stops
+        # The logs of the failures on the way are of no use here.
         self._timeline = Timeline(reader, since, wanted=lambda _: False)
 
-    def find(self, failure: Execution, baseline: Baseline) -> FullRun | None:
-        if not (_hangs_on_it(failure, baseline) and (passed := self._pass_of(failure.job.name))):
-            return None
-        evidence = self._reader.read_one(passed)
-        if evidence.retry and evidence.problem and not evidence.gone:
-            raise Unavailable(evidence.problem)
-        workloads = evidence.reading.workloads if evidence.reading else ()
-        return FullRun(passed.job.url or passed.run.url, workloads)
+    def find(self, failure: Execution, baseline: Baseline, event: str) -> FullRun | None:
+        """`event` started the baseline's run."""
+        steps = _steps_in_doubt(failure, baseline)
+        for passed in islice(self._passes(failure.job.name, event), MOST_PASSES if steps else 0):
+            evidence = self._reader.read_one(passed)
+            if evidence.problem and _may_yet_come(passed, evidence):
+                raise Unavailable(evidence.problem)
+            workloads = evidence.reading.workloads if evidence.reading else ()
+            if any(each.step in steps for each in workloads):
+                return FullRun(passed.job.url or passed.run.url, workloads)
+        return None
 
-    def _pass_of(self, name: str) -> Execution | None:
+    def _passes(self, name: str, event: str) -> Iterator[Execution]:
         # A pipeline that passed as a whole is found without listing the jobs of those between.
         green = (stop for stop in self._stops if stop.all_passed)
-        results = chain(
-            self._timeline.walk(name, green, 1), self._timeline.walk(name, self._stops, MOST_STOPS)
-        )
-        return next((execution for _, execution in results if execution.passed), None)
+        others = (stop for stop in self._stops if not stop.all_passed)
+        walks = (self._timeline.walk(name, stops, MOST_STOPS) for stops in (green, others))
+        for _, each in chain.from_iterable(walks):
+            if each.passed and (each.run.event == event or each.run.event not in _SPECIAL_EVENTS):
+                yield each
 
 
-def _hangs_on_it(failure: Execution, baseline: Baseline) -> bool:
-    """Whether the failure would otherwise be excused, with nothing known to be left."""
+def _steps_in_doubt(failure: Execution, baseline: Baseline) -> set[str]:
+    """None, unless the failure would otherwise be excused with nothing known to be left."""
     reading = usable_reading(failure.job.evidence)
-    if not (reading and reading.workloads and reading.progress is Progress.FINISHED):
-        return False
-    return reading.fingerprints <= {finding.fingerprint for finding in baseline.findings}
+    known = {finding.fingerprint for finding in baseline.findings}
+    if reading and reading.progress is Progress.FINISHED and reading.fingerprints <= known:
+        return {each.step for each in reading.workloads}
+    return set()
+
+
+def _may_yet_come(passed: Execution, evidence: Evidence) -> bool:
+    """Only Actions tells a log that is late from one that was discarded."""
+    return evidence.retry and (not evidence.gone or passed.run.provider == ACTIONS)
