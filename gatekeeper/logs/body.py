@@ -8,7 +8,7 @@ from itertools import islice, takewhile
 from gatekeeper.logs.detail import Detail, Line, any_matches, detail_of, indent_of, named
 from gatekeeper.logs.go_output import said_earlier, without_subtests
 from gatekeeper.logs.hits import Hits
-from gatekeeper.logs.message import LINE_LENGTH, as_text, is_frame
+from gatekeeper.logs.message import as_text, is_frame
 from gatekeeper.logs.rules.go import FRAMEWORK_SUMMARIES
 from gatekeeper.logs.rules.rule import Body, Role, Shape, Signal
 from gatekeeper.logs.search import matcher
@@ -107,13 +107,13 @@ class Surroundings:
         """A long run of lines is a message only if a stack ends it, or its indent does."""
         stacked = False
         unsure: list[Line] = []
-        margin = LINE_LENGTH
+        indents: set[int] = set()  # of the message
         for count, line in enumerate(lines):
             text = line[1]
             if is_frame(text):
+                is_quoted = indent_of(text) < min(indents, default=0)
                 # Node lists an error's fields after its stack, in braces.
-                # A stack that is set left of the message is one that the message quotes.
-                stacked = indent_of(text) >= margin and not text.endswith(" {")
+                stacked = count > 0 and not (is_quoted or text.endswith(" {"))
             elif matcher(_GOES_ON)(text):
                 stacked = False
             elif stacked:
@@ -123,7 +123,7 @@ class Surroundings:
                 self.lines_read += 1
                 continue
             else:
-                margin = min(margin, indent_of(text))
+                indents.add(indent_of(text))
             yield from unsure
             unsure.clear()
             yield line

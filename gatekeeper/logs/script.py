@@ -54,7 +54,7 @@ def _lines(script: str) -> list[str]:
     """One for each command line, with each branch of an `if` or a `case` indented on its own."""
     joined = re.sub(r"(?:\\|(?<=&&))\n\s*", " ", script)
     branched = re.sub(r"; *else +", "\nelse\n  ", re.sub(r"; *then +", "\n  ", joined))
-    return [line.partition(" # ")[0] for line in branched.replace(";;", "\n;;").split("\n")]
+    return re.sub(r"(?<=\S) +# .*", "", branched).replace(";;", "\n;;").split("\n")
 
 
 def _unindented(script: str) -> list[str]:

@@ -27,8 +27,8 @@ _KEEPS_GOING = re.compile(
 # Failures that are reported as one test's, and keep others from running.
 _IN_PLACE_OF_TESTS = re.compile(
     r'"(?:before all|before each|after each)" hook|\bsetUp(?:Class|Module)\b|\[BeforeAll\]'
-    r"|^@Before"
-    r"|loader\.(?:_FailedTest|ModuleImportFailure)|\binitializationError\b| > classMethod$"
+    r"|^@Before|loader\.(?:_FailedTest|ModuleImportFailure)|\binitializationError\b"
+    r"| > classMethod$"
 )
 _NOT_SET_UP = re.compile(r"[_― ]*ERROR at setup of |failed on setup with ")
 _NOT_RUN = re.compile(

@@ -44,6 +44,7 @@ def progress(script, output):
         *(f"pytest\n{path}/pytest" for path in (".venv/Scripts", "$VENV", "uv run --with pip bin")),
         *(f"pytest\n{own}" for own in ("./testall.sh || {", "coverage run runtests.py")),
         "pytest\nfind . | xargs pytest",
+        "if true; then\n    pytest a\n    # and then\n    pytest b\nfi",
         "(pytest a)\n(cd b && pytest)",
         'bash -ec "pytest a && pytest b"',
         "docker run app pytest a\nmpirun -n 2 python -m pytest b",
