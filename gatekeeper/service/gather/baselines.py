@@ -99,7 +99,7 @@ class BaselineSearch:
         earlier = [stop for stop in stops if stop.position >= built_on]
         later = [stop for stop in stops if stop.position < built_on]
         timeline, found = pipeline.timeline(self.reader, self.since), {}
-        full_runs = FullRunSearch(self.reader, earlier + later[::-1], self.since)
+        full_runs = FullRunSearch(timeline, earlier + later[::-1])
         line = list(positions)
         for failure in pipeline.failures:
             name = failure.job.name

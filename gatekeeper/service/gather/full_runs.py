@@ -1,7 +1,6 @@
 """A script or runner that stops at a failure may not say what it left out. A pass shows it."""
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from itertools import chain, islice
 
 from gatekeeper.errors import Unavailable
@@ -10,7 +9,6 @@ from gatekeeper.gate.facts import Baseline, FullRun
 from gatekeeper.gate.failures import usable_reading
 from gatekeeper.gate.findings import Progress
 from gatekeeper.gate.runs import ACTIONS, Evidence
-from gatekeeper.service.gather.evidence import EvidenceReader
 from gatekeeper.service.gather.timeline import Stop, Timeline
 
 MOST_STOPS = 10
@@ -21,17 +19,16 @@ _SPECIAL_EVENTS = ("schedule", "workflow_dispatch")
 
 
 class FullRunSearch:
-    def __init__(self, reader: EvidenceReader, stops: Sequence[Stop], since: datetime) -> None:
+    def __init__(self, timeline: Timeline, stops: Sequence[Stop]) -> None:
         """`stops` are in the order in which they are to be tried."""
-        self._reader, self._stops = reader, stops
-        # The logs of the failures on the way are of no use here.
-        self._timeline = Timeline(reader, since, wanted=lambda _: False)
+        self._timeline, self._stops = timeline.without_logs(), stops
 
     def find(self, failure: Execution, baseline: Baseline, event: str) -> FullRun | None:
         """`event` started the baseline's run."""
-        steps = _steps_in_doubt(failure, baseline)
-        for passed in islice(self._passes(failure.job.name, event), MOST_PASSES if steps else 0):
-            evidence = self._reader.read_one(passed)
+        if not (steps := _steps_in_doubt(failure, baseline)):
+            return None
+        for passed in islice(self._passes(failure.job.name, event), MOST_PASSES):
+            evidence = self._timeline.reader.read_one(passed)
             if evidence.problem and _may_yet_come(passed, evidence):
                 raise Unavailable(evidence.problem)
             workloads = evidence.reading.workloads if evidence.reading else ()

@@ -1,6 +1,7 @@
 """One pipeline's runs along a branch, read only as far as a question needs."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections import ChainMap
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import groupby, islice
@@ -38,7 +39,13 @@ class Timeline:
     since: datetime
     # The jobs whose logs are worth reading.
     wanted: Callable[[Execution], bool]
-    _loaded: dict[tuple[str, int | None], dict[str, Execution]] = field(default_factory=dict)
+    _loaded: MutableMapping[tuple[str, int | None], dict[str, Execution]] = field(
+        default_factory=dict
+    )
+
+    def without_logs(self) -> "Timeline":
+        """One that reads no more logs. It sees the stops loaded here, and keeps its own apart."""
+        return Timeline(self.reader, self.since, lambda _: False, ChainMap({}, self._loaded))
 
     def results(self, stop: Stop) -> dict[str, Execution]:
         """By job name, the newest execution there that passed or failed."""
