@@ -26,16 +26,14 @@ def runs_asked_for(script: str) -> int:
 
 def runs_if_one_failed(script: str) -> int:
     """Where a failure might be excused, a branch that runs tests is taken to be due as well."""
-    functions = {
-        name: any(map(runs_tests, _commands(body.split("\n"))))
-        for name, body in _FUNCTION.findall(script)
-    }
-    commands = list(_commands(_unindented(_FUNCTION.sub("", script))))
-    calls = [functions.get(command.partition(" ")[0]) for command in commands]
-    commands = [command for command, call in zip(commands, calls, strict=True) if not call]
+    bodies = {name: body.split("\n") for name, body in _FUNCTION.findall(script)}
+    testing = {name for name, body in bodies.items() if any(map(runs_tests, _commands(body)))}
+    every = list(_commands(_unindented(_FUNCTION.sub("", script))))
+    commands = [command for command in every if command.partition(" ")[0] not in testing]
+    calls = len(every) - len(commands)
     runs = [n for n, command in enumerate(commands) if runs_tests(command)]
     branches = min(filter(None, _runs_by_branch(script)), default=0)
-    nested = max(_rounds(script), calls.count(True), branches)
+    nested = max(_rounds(script), calls, branches)
     # A project's own script may print no summary, so it counts only after the known runners.
     own = sum(map(may_run_tests, commands[runs[-1] + 1 :] if runs else commands))
     return len(runs) + nested + own

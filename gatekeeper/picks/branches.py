@@ -1,13 +1,12 @@
 """How release branches, and the open PRs into one, relate to each other."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from itertools import combinations
 
-from gatekeeper.gate.commits import Pick, PullConflict
+from gatekeeper.gate.commits import PullConflict
 from gatekeeper.picks import trees
-from gatekeeper.picks.history import History, Progress
-from gatekeeper.picks.lines import Line
+from gatekeeper.picks.history import History
 from gatekeeper.picks.merge import merge_trees
 from gatekeeper.picks.replay import merge_commits
 from gatekeeper.picks.text import to_text
@@ -37,23 +36,6 @@ def source_branches(
 
 def _version(branch: str) -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"\d{1,12}", branch)))
-
-
-class Overtaken(Line):
-    """A release branch that main was fast-forwarded to. Its commits are still its own."""
-
-    def __init__(self, git: History, tip: str, mains: Sequence[str], former_main: str) -> None:
-        then = [former_main, *mains[1:]]
-        super().__init__(git, tip, then)
-        self.mains = [git.resolve(main) for main in mains]
-        self._taken = Line(git, git.merge_base(mains[0], tip) or tip, then)
-
-    def traced(
-        self, known: Iterable[Pick] = (), *, details: bool = True, progress: Progress | None = None
-    ) -> list[Pick]:
-        """Main as it is now can't be searched from before the commits that it took."""
-        earlier = self._taken.traced(details=details, progress=progress)
-        return super().traced([*earlier, *known], details=details, progress=progress)
 
 
 def conflicts_between(

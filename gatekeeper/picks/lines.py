@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from gatekeeper.picks.history import History
+from gatekeeper.gate.commits import Pick
+from gatekeeper.picks.history import History, Progress
 from gatekeeper.picks.log import Log
 from gatekeeper.picks.ranges import Range
 
@@ -38,6 +39,23 @@ class Line(Range):
         if base in self.own.commits:
             return Log(self.history, self.mains, [base])
         return super().main
+
+
+class Overtaken(Line):
+    """A release branch that main was fast-forwarded to. Its commits are still its own."""
+
+    def __init__(self, git: History, tip: str, mains: Sequence[str], former_main: str) -> None:
+        then = [former_main, *mains[1:]]
+        super().__init__(git, tip, then)
+        self.mains = [git.resolve(main) for main in mains]
+        self._taken = Line(git, git.merge_base(mains[0], tip) or tip, then)
+
+    def traced(
+        self, known: Iterable[Pick] = (), *, details: bool = True, progress: Progress | None = None
+    ) -> list[Pick]:
+        """Main as it is now can't be searched from before the commits that it took."""
+        earlier = self._taken.traced(details=details, progress=progress)
+        return super().traced([*earlier, *known], details=details, progress=progress)
 
 
 def carried(git: History, branch: str, commits: Iterable[str], mains: Sequence[str]) -> set[str]:

@@ -13,7 +13,7 @@ from gatekeeper.gate.workflows import Workflow, parse_workflow
 from gatekeeper.github.errors import NotFound
 from gatekeeper.github.pulls import Pull
 from gatekeeper.picks import History, Line, audit_pull, cut_of, landed_commits, source_branches
-from gatekeeper.picks.branches import Overtaken
+from gatekeeper.picks.lines import Overtaken
 from gatekeeper.service.context import Repo
 from gatekeeper.service.gather.fast_forward import former_main
 from gatekeeper.service.policies import rules_at
